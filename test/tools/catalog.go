@@ -1,0 +1,72 @@
+package tools
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// KubernetesVersion is the version that tests and the lab run.
+const KubernetesVersion = "1.34.3"
+
+const (
+	etcdVersion    = "3.4.16"
+	corednsVersion = "1.8.4"
+	linterVersion  = "2.12.2"
+)
+
+// A program can be had from conda-forge, or from its makers in the same version.
+type program struct {
+	version string
+	// condaPackage holds the program in its bin folder.
+	condaPackage string
+	release      release
+}
+
+// A release is a file that a program's makers publish.
+type release struct {
+	url string
+	// checksumURL gives the file's SHA-256, alone or in a list as sha256sum writes it.
+	checksumURL string
+	// member is the program's path in a gzipped tar; empty if the file is the program.
+	member string
+}
+
+var catalog = map[string]program{
+	"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server"),
+	"kube-controller-manager": kubernetes("kube-controller-manager", "kubernetes-server"),
+	"kube-scheduler":          kubernetes("kube-scheduler", "kubernetes-server"),
+	"kubelet":                 kubernetes("kubelet", "kubernetes-node"),
+	"kube-proxy":              kubernetes("kube-proxy", "kubernetes-node"),
+	"kubectl":                 kubernetes("kubectl", "kubernetes-client"),
+	"etcd":                    etcd(),
+	"coredns":                 coredns(),
+	"golangci-lint":           linter(),
+}
+
+func kubernetes(name, condaPackage string) program {
+	url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", KubernetesVersion, runtime.GOOS, runtime.GOARCH, name)
+	return program{KubernetesVersion, condaPackage, release{url: url, checksumURL: url + ".sha256"}}
+}
+
+func etcd() program {
+	base := githubRelease("etcd-io/etcd", etcdVersion)
+	name := fmt.Sprintf("etcd-v%s-%s-%s", etcdVersion, runtime.GOOS, runtime.GOARCH)
+	return program{etcdVersion, "etcd", release{base + name + ".tar.gz", base + "SHA256SUMS", name + "/etcd"}}
+}
+
+func coredns() program {
+	url := githubRelease("coredns/coredns", corednsVersion) +
+		fmt.Sprintf("coredns_%s_%s_%s.tgz", corednsVersion, runtime.GOOS, runtime.GOARCH)
+	return program{corednsVersion, "coredns", release{url, url + ".sha256", "coredns"}}
+}
+
+func linter() program {
+	base := githubRelease("golangci/golangci-lint", linterVersion)
+	name := fmt.Sprintf("golangci-lint-%s-%s-%s", linterVersion, runtime.GOOS, runtime.GOARCH)
+	checksums := base + "golangci-lint-" + linterVersion + "-checksums.txt"
+	return program{linterVersion, "golangci-lint", release{base + name + ".tar.gz", checksums, name + "/golangci-lint"}}
+}
+
+func githubRelease(repository, version string) string {
+	return fmt.Sprintf("https://github.com/%s/releases/download/v%s/", repository, version)
+}
