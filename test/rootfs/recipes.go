@@ -1,0 +1,26 @@
+package rootfs
+
+// Node is the operating system of the lab's machines.
+var Node = Recipe{
+	Name: "node",
+	Packages: []string{
+		"containerd", "runc", "containernetworking-plugins", "iptables", "nftables", "iproute2", "conntrack",
+		"tini", "udev", "mount", "procps", "etcd-server",
+	},
+}
+
+// Ceph holds Ceph 18.2 with every daemon that Rook starts, and the LVM and
+// dm-crypt programs that ceph-volume drives.
+var Ceph = Recipe{
+	Name: "ceph",
+	Packages: []string{
+		"ceph-mon", "ceph-mgr", "ceph-osd", "ceph-volume", "ceph-mds", "radosgw", "rbd-mirror",
+		"nfs-ganesha", "nfs-ganesha-ceph", "nfs-ganesha-rados-grace", "dbus-daemon", "dbus-system-bus-common",
+		"lvm2", "cryptsetup-bin", "udev", "kmod", "mount", "gdisk", "procps", "curl", "python3-packaging",
+	},
+	Options: []string{
+		// Rook expects the user and group of upstream's images, and Debian keeps those it finds.
+		`--essential-hook=echo ceph:x:167:167::/var/lib/ceph:/usr/sbin/nologin >>"$1/etc/passwd"`,
+		`--essential-hook=echo ceph:x:167: >>"$1/etc/group"`,
+	},
+}
