@@ -1,0 +1,38 @@
+// Command stowage is the CLI and, inside the cluster, each of Stowage's roles.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/stowage-dev/stowage/internal/cli"
+	"github.com/stowage-dev/stowage/internal/operator"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+var roles = map[string]func(ctx context.Context, args []string) error{
+	"operator": operator.Run,
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if len(os.Args) < 2 || roles[os.Args[1]] == nil {
+		return cli.Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+	}
+	if err := settings.StartLogging(os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		return 2
+	}
+	if err := roles[os.Args[1]](ctx, os.Args[2:]); err != nil {
+		slog.Error(err.Error())
+		return 1
+	}
+	return 0
+}

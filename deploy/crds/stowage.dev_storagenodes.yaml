@@ -1,0 +1,366 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: storagenodes.stowage.dev
+spec:
+  group: stowage.dev
+  names:
+    categories:
+    - stowage
+    kind: StorageNode
+    listKind: StorageNodeList
+    plural: storagenodes
+    singular: storagenode
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.observedAt
+      name: Observed
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: StorageNode is one node's disks, and who has claimed them. It
+          has the name of its Node.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is written by the operator and the CLI, never by the
+              agent.
+            properties:
+              awaitingDisk:
+                description: |-
+                  AwaitingDisk names the OSDRemovals that wait for a new disk on this node.
+                  While there is one, drive groups take no further disk here.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: set
+              claims:
+                description: Claims has at most one entry for each disk.
+                items:
+                  description: Claim reserves one disk for one holder.
+                  properties:
+                    diskID:
+                      description: DiskID is the disk's stable identity.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: Kind says what holds the disk.
+                      enum:
+                      - DriveGroup
+                      - OSDRemoval
+                      - Held
+                      type: string
+                    name:
+                      description: Name is the holder's name. For a held disk it says
+                        what left it held.
+                      maxLength: 253
+                      type: string
+                    role:
+                      description: Role is what the holder uses the disk for.
+                      enum:
+                      - Data
+                      - DB
+                      - WAL
+                      type: string
+                  required:
+                  - diskID
+                  - kind
+                  - name
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-map-keys:
+                - diskID
+                x-kubernetes-list-type: map
+            type: object
+          status:
+            description: Status is written by the node's agent alone.
+            properties:
+              disks:
+                description: Disks lists every whole disk, sorted by kernel name.
+                items:
+                  description: Disk is one whole block device.
+                  properties:
+                    holders:
+                      description: Holders are the kernel devices stacked on this
+                        one, such as dm-3.
+                      items:
+                        maxLength: 256
+                        type: string
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    id:
+                      description: |-
+                        ID is the disk's stable identity: its WWN, else its vendor, model and
+                        serial, else a loop device's backing file. It is empty if there is none.
+                      maxLength: 512
+                      type: string
+                    links:
+                      description: Links are the disk's names under /dev/disk, the
+                        most stable first.
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    model:
+                      description: Model is the string in sysfs, which is what Ceph's
+                        filters match.
+                      maxLength: 256
+                      type: string
+                    mounts:
+                      description: Mounts are the places where the host has mounted
+                        the device.
+                      items:
+                        maxLength: 4096
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the kernel's name, such as sda. It can
+                        change at a reboot.
+                      maxLength: 64
+                      type: string
+                    numaNode:
+                      description: NUMANode is the NUMA node of the disk's controller,
+                        where known.
+                      format: int32
+                      type: integer
+                    osds:
+                      description: OSDs are the OSDs that keep data on the disk or
+                        on one of its partitions.
+                      items:
+                        description: OSDVolume is one part of an OSD, as the labels
+                          on a disk describe it.
+                        properties:
+                          clusterFSID:
+                            description: ClusterFSID is the identity of the OSD's
+                              Ceph cluster, where the label has it.
+                            maxLength: 64
+                            type: string
+                          encrypted:
+                            description: Encrypted is true under dm-crypt.
+                            type: boolean
+                          id:
+                            description: ID is the OSD's number. Ceph reuses numbers,
+                              and some labels have none.
+                            format: int32
+                            type: integer
+                          logicalVolume:
+                            description: LogicalVolume is the LVM volume that holds
+                              it, as vg/lv, if any.
+                            maxLength: 256
+                            type: string
+                          logicalVolumeUUID:
+                            description: LogicalVolumeUUID is that volume's identity,
+                              and the name of its dm-crypt mapping.
+                            maxLength: 64
+                            type: string
+                          partition:
+                            description: Partition is the kernel name of the partition
+                              that holds it, if any.
+                            maxLength: 64
+                            type: string
+                          role:
+                            description: Role is the part of the OSD that this is.
+                            enum:
+                            - Data
+                            - DB
+                            - WAL
+                            type: string
+                          uuid:
+                            description: UUID is the OSD's identity.
+                            maxLength: 64
+                            type: string
+                        required:
+                        - role
+                        - uuid
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    partitions:
+                      description: Partitions are the disk's partitions, as the kernel
+                        knows them.
+                      items:
+                        description: Partition is a part of a disk.
+                        properties:
+                          holders:
+                            description: Holders are the kernel devices stacked on
+                              this one, such as dm-3.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          mounts:
+                            description: Mounts are the places where the host has
+                              mounted the device.
+                            items:
+                              maxLength: 4096
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            description: Name is the kernel's name, such as sda1.
+                            maxLength: 64
+                            type: string
+                          signatures:
+                            description: Signatures are the marks found by reading
+                              the device.
+                            items:
+                              description: Signature is a mark that shows a device
+                                to be in use.
+                              properties:
+                                offset:
+                                  description: Offset is the position of the mark,
+                                    in bytes.
+                                  format: int64
+                                  type: integer
+                                type:
+                                  description: Type is blkid's name for the format,
+                                    such as ext4, LVM2_member or ceph_bluestore.
+                                  maxLength: 64
+                                  type: string
+                                uuid:
+                                  description: UUID tells this instance of the format
+                                    from others, where the format has one.
+                                  maxLength: 64
+                                  type: string
+                              required:
+                              - type
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          sizeBytes:
+                            description: SizeBytes is the partition's capacity.
+                            format: int64
+                            type: integer
+                        required:
+                        - name
+                        - sizeBytes
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    rotational:
+                      description: Rotational is true for a spinning disk.
+                      type: boolean
+                    serial:
+                      description: Serial is the number on the disk's label.
+                      maxLength: 256
+                      type: string
+                    signatures:
+                      description: Signatures are the marks found by reading the device.
+                      items:
+                        description: Signature is a mark that shows a device to be
+                          in use.
+                        properties:
+                          offset:
+                            description: Offset is the position of the mark, in bytes.
+                            format: int64
+                            type: integer
+                          type:
+                            description: Type is blkid's name for the format, such
+                              as ext4, LVM2_member or ceph_bluestore.
+                            maxLength: 64
+                            type: string
+                          uuid:
+                            description: UUID tells this instance of the format from
+                              others, where the format has one.
+                            maxLength: 64
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    sizeBytes:
+                      description: SizeBytes is the disk's capacity.
+                      format: int64
+                      type: integer
+                    slot:
+                      description: Slot is the enclosure or PCIe slot that holds the
+                        disk, where known.
+                      maxLength: 256
+                      type: string
+                    transport:
+                      description: Transport is how the disk is attached, such as
+                        nvme, sata, sas, usb or loop.
+                      maxLength: 32
+                      type: string
+                    unavailable:
+                      description: Unavailable gives each reason why the disk may
+                        not be taken. It is empty for a free, blank disk.
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    vendor:
+                      description: Vendor is the string in sysfs, which is what Ceph's
+                        filters match.
+                      maxLength: 256
+                      type: string
+                  required:
+                  - name
+                  - sizeBytes
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              observedAt:
+                description: ObservedAt is the time of the scan that last changed
+                  this status.
+                format: date-time
+                type: string
+              refreshToken:
+                description: RefreshToken is the value that the refresh annotation
+                  had before that scan began.
+                maxLength: 253
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,100 @@
+// Package cli is the command line: it puts the nouns together and turns errors into exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/version"
+)
+
+func newRoot(env *cmdenv.Env) *cobra.Command {
+	root := cmdenv.Group("stowage", "Run storage on bare-metal Kubernetes")
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	add("See",
+		// status, ls, ps
+	)
+	add("Declare",
+		// apply, diff, rm, restart, daemon
+	)
+	add("Plan",
+		// plan
+	)
+	add("Hosts and disks",
+		// host, device, osd
+	)
+	add("Stowage itself",
+		// install, uninstall
+		newVersion(env),
+	)
+	env.AddFlags(root.PersistentFlags())
+	// Ceph takes --service_name for --service-name.
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
+	return root
+}
+
+func newVersion(env *cmdenv.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of this program",
+		Example: "  stowage version",
+		Args:    cobra.NoArgs,
+		Run:     func(*cobra.Command, []string) { fmt.Fprintln(env.Out, version.String()) },
+	}
+}
+
+// Run carries out a command line, program name first, and returns the exit code.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	ctrllog.SetLogger(logr.Discard())
+	root := newRoot(cmdenv.New(in, out, errOut))
+	if strings.Contains(args[0], "kubectl-stowage") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl stowage"}
+	}
+	root.SetArgs(args[1:])
+	root.SetIn(in)
+	root.SetOut(out)
+	root.SetErr(errOut)
+	root.SilenceErrors, root.SilenceUsage = true, true
+
+	// Whatever fails before a command starts is a fault of the command line.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if _, usage := errors.AsType[cmdenv.UsageError](err); usage || !started {
+		fmt.Fprintf(errOut, "error: %s\nSee `%s --help`.\n", output.Text(err.Error()), cmd.CommandPath())
+		return cmdenv.ExitUsage
+	}
+	code := cmdenv.ExitFailed
+	if exit, ok := errors.AsType[*cmdenv.ExitError](err); ok {
+		if code = exit.Code; exit.Err == nil {
+			return code
+		}
+	}
+	fmt.Fprintln(errOut, "error:", output.Text(cmdenv.Explain(err)))
+	return code
+}

@@ -1,0 +1,26 @@
+package operator
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// cacheOptions limits what the operator watches to its own workloads and Rook's OSDs.
+func cacheOptions(namespace string) cache.Options {
+	oursAndRooks := func(app string) cache.ByObject {
+		return cache.ByObject{Namespaces: map[string]cache.Config{
+			namespace:           {LabelSelector: labels.Everything()},
+			cache.AllNamespaces: {LabelSelector: labels.SelectorFromSet(labels.Set{"app": app})},
+		}}
+	}
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&appsv1.Deployment{}: oursAndRooks("rook-ceph-osd"),
+			&batchv1.Job{}:       oursAndRooks("rook-ceph-osd-prepare"),
+		},
+	}
+}

@@ -1,0 +1,44 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+const rookPollInterval = 3 * time.Second
+
+func addCephControllers(mgr manager.Manager, live client.Client, installed settings.Settings) error {
+	return errors.Join(
+	// controllers
+	)
+}
+
+// whenRookIsInstalled runs start once Rook's kinds can be watched, which may be long after Stowage was installed.
+func whenRookIsInstalled(mgr manager.Manager, start func() error) manager.RunnableFunc {
+	installed := func(context.Context) (bool, error) {
+		for _, kind := range []rook.Kind{rook.KindCluster, rook.KindClient} {
+			if _, err := mgr.GetRESTMapper().RESTMapping(rook.GroupVersion.WithKind(string(kind)).GroupKind(), rook.GroupVersion.Version); err != nil {
+				if !meta.IsNoMatchError(err) {
+					mgr.GetLogger().Error(err, "cannot tell whether Rook is installed")
+				}
+				return false, nil
+			}
+		}
+		return true, nil
+	}
+	return func(ctx context.Context) error {
+		if wait.Interrupted(wait.PollUntilContextCancel(ctx, rookPollInterval, true, installed)) {
+			return nil
+		}
+		return start()
+	}
+}

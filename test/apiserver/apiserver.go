@@ -1,0 +1,159 @@
+// Package apiserver runs a real Kubernetes API server, with no nodes and no controllers, for one package's tests.
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stowage-dev/stowage/deploy/crds"
+	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/test/rookcrds"
+	"github.com/stowage-dev/stowage/test/tools"
+)
+
+const patience = 3 * time.Minute
+
+// Options say which definitions the server starts with.
+type Options struct {
+	// Stowage installs our own.
+	Stowage bool
+	// Rook installs those of a Rook release. They are schemaless without the
+	// reference data, so a test of the schema must call shared.Path first.
+	Rook rookcrds.Version
+}
+
+// Server is a running API server.
+type Server struct {
+	// Config, Client and the Kubeconfig file are an administrator's.
+	Config     *rest.Config
+	Client     client.WithWatch
+	Kubeconfig string
+
+	env *envtest.Environment
+	dir string
+}
+
+// Main is a whole TestMain: it sets *server, runs the tests and exits.
+func Main(m *testing.M, server **Server, options Options) {
+	started, err := Start(context.Background(), options)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "start the API server:", err)
+		os.Exit(1)
+	}
+	*server = started
+	code := m.Run()
+	if err := started.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "stop the API server:", err)
+	}
+	os.Exit(code)
+}
+
+// New starts a server for one test that cannot share one.
+func New(t testing.TB, options Options) *Server {
+	t.Helper()
+	server, err := Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := server.Stop(); err != nil {
+			t.Log("stop the API server:", err)
+		}
+	})
+	return server
+}
+
+// Start starts a server, installing its programs on first use.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	ctrllog.SetLogger(logr.Discard())
+	env, err := environment(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{env: env}
+	if s.Config, err = env.Start(); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	if s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: kube.Scheme()}); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	if s.dir, err = os.MkdirTemp("", "stowage-apiserver"); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	s.Kubeconfig = filepath.Join(s.dir, "admin")
+	if err := os.WriteFile(s.Kubeconfig, env.KubeConfig, 0o600); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+func environment(ctx context.Context, options Options) (*envtest.Environment, error) {
+	programs, err := tools.ControlPlane(ctx)
+	if err != nil {
+		return nil, err
+	}
+	env := &envtest.Environment{
+		UseExistingCluster:       new(false),
+		BinaryAssetsDirectory:    programs,
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
+	}
+	if options.Stowage {
+		if env.CRDs, err = crds.All(); err != nil {
+			return nil, err
+		}
+	}
+	if options.Rook != "" {
+		rooks, err := rookcrds.Load(options.Rook)
+		if err != nil {
+			return nil, err
+		}
+		env.CRDs = append(env.CRDs, rooks...)
+	}
+	return env, nil
+}
+
+// Stop ends the server and removes its files.
+func (s *Server) Stop() error { return errors.Join(s.env.Stop(), os.RemoveAll(s.dir)) }
+
+// Namespace makes a new namespace and returns its name.
+func (s *Server) Namespace(t testing.TB) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	if err := s.Client.Create(t.Context(), namespace); err != nil {
+		t.Fatal(err)
+	}
+	return namespace.Name
+}
+
+// KubeconfigFor returns a kubeconfig file for a user who has only what RBAC grants to that name.
+func (s *Server) KubeconfigFor(t testing.TB, name string) string {
+	t.Helper()
+	user, err := s.env.AddUser(envtest.User{Name: name}, s.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := user.KubeConfig()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
