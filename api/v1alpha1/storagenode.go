@@ -40,6 +40,38 @@ type StorageNodeSpec struct {
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=253
 	AwaitingDisk []string `json:"awaitingDisk,omitempty"`
+	// Lights records the lights that Stowage has switched on.
+	// +optional
+	// +listType=map
+	// +listMapKey=diskID
+	// +listMapKey=kind
+	// +kubebuilder:validation:MaxItems=2048
+	Lights []Light `json:"lights,omitempty"`
+}
+
+// LightKind is one of the two lights of a disk's bay.
+// +kubebuilder:validation:Enum=ident;fault
+type LightKind string
+
+// The lights, under Ceph's names.
+const (
+	LightIdent LightKind = "ident"
+	LightFault LightKind = "fault"
+)
+
+// Light is a light that is on.
+type Light struct {
+	// DiskID is the identity of the disk that was in the bay.
+	// +required
+	// +kubebuilder:validation:MaxLength=512
+	DiskID string `json:"diskID"`
+	// Kind says which light it is.
+	// +required
+	Kind LightKind `json:"kind"`
+	// Slot finds the bay after the disk has been pulled.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Slot string `json:"slot,omitempty"`
 }
 
 // ClaimKind says what holds a claim.

@@ -99,6 +99,36 @@ spec:
                 x-kubernetes-list-map-keys:
                 - diskID
                 x-kubernetes-list-type: map
+              lights:
+                description: Lights records the lights that Stowage has switched on.
+                items:
+                  description: Light is a light that is on.
+                  properties:
+                    diskID:
+                      description: DiskID is the identity of the disk that was in
+                        the bay.
+                      maxLength: 512
+                      type: string
+                    kind:
+                      description: Kind says which light it is.
+                      enum:
+                      - ident
+                      - fault
+                      type: string
+                    slot:
+                      description: Slot finds the bay after the disk has been pulled.
+                      maxLength: 256
+                      type: string
+                  required:
+                  - diskID
+                  - kind
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - diskID
+                - kind
+                x-kubernetes-list-type: map
             type: object
           status:
             description: Status is written by the node's agent alone.
