@@ -1,0 +1,46 @@
+// Package change is what `apply` and `diff` know of a document, whatever its kind.
+package change
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Outcome is what a step does to its subject.
+type Outcome string
+
+// The outcomes, as they are printed.
+const (
+	Created   Outcome = "created"
+	Updated   Outcome = "updated"
+	Unchanged Outcome = "no change"
+)
+
+// Step brings the cluster in line with one document. All steps of a run are
+// planned, in order, before the first is committed.
+type Step interface {
+	// Plan checks the document, with the API server too, and writes nothing.
+	Plan(ctx context.Context) (Preview, error)
+	// Commit decides again from the live objects, and writes under a conflict check.
+	Commit(ctx context.Context) (Outcome, error)
+	// Progress tells how far the cluster has come since Commit.
+	Progress(ctx context.Context) (status string, done bool, err error)
+}
+
+// Preview is what a step would do.
+type Preview struct {
+	// Name is the subject as users know it, such as "mds.home". A run may name a subject once.
+	Name    string
+	Outcome Outcome
+	// Edits are the objects concerned. They are printed, so they hold no secret.
+	Edits []Edit
+	// Details is shown under --dry-run.
+	Details  string
+	Warnings []string
+}
+
+// Edit is one object before and after a step. Before is nil for a new object.
+type Edit struct {
+	Before, After client.Object
+}
