@@ -156,7 +156,7 @@ type OSDVolume struct {
 }
 
 // Path is the disk's device file under its kernel name.
-func (d *Disk) Path() string { return "/dev/" + d.Name }
+func (d *Disk) Path() string { return "/dev/" + strings.ReplaceAll(d.Name, "!", "/") }
 
 // StablePath is the name to store: a by-id link wherever one exists.
 func (d *Disk) StablePath() string {

@@ -1,0 +1,110 @@
+package hardware
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+const maxDisks = 1024
+
+var errHung = errors.New("it does not answer")
+
+// Scanner follows a host's disks from one scan to the next. It reads a disk
+// only when there is cause, so that an idle one may sleep. It is for one goroutine.
+type Scanner struct {
+	host     Host
+	patience time.Duration
+	disks    map[string]*tracked
+}
+
+// tracked is one entry of /sys/block.
+type tracked struct {
+	// latest is what the look under way has learnt so far, or what the last one did.
+	latest atomic.Pointer[observation]
+	// done is closed when that look ends.
+	done chan struct{}
+	// stale demands a full read from the next look that starts.
+	stale bool
+}
+
+// NewScanner returns a Scanner that gives each disk this long to answer.
+func NewScanner(host Host, patience time.Duration) *Scanner {
+	return &Scanner{host: host, patience: patience}
+}
+
+// Scan returns the disks, sorted by name. With fresh, each has been read since
+// the call began, or is marked as unreadable or not allowed.
+//
+// A read cannot be interrupted, so a hung disk keeps one goroutine, and delays
+// one scan, until the kernel gives up on it.
+func (s *Scanner) Scan(ctx context.Context, fresh bool) ([]v1alpha1.Disk, error) {
+	around, err := s.host.survey()
+	if err != nil {
+		return nil, err
+	}
+	started := s.startLooks(around, fresh)
+	deadline, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	for _, t := range started {
+		select {
+		case <-t.done:
+		case <-deadline.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	var disks []v1alpha1.Disk
+	for _, name := range around.names {
+		t := s.disks[name]
+		answered := slices.Contains(started, t) && t.idle()
+		seen := t.latest.Load()
+		switch {
+		case !answered:
+			disks = append(disks, s.host.judge(seen.device, seen.found, errHung))
+		case seen.isDisk:
+			disks = append(disks, s.host.judge(seen.device, seen.found, seen.err))
+		}
+	}
+	refuseDuplicates(disks)
+	return disks[:min(len(disks), maxDisks)], nil
+}
+
+// startLooks starts a look at every disk that is not still busy with the last.
+func (s *Scanner) startLooks(around *surroundings, fresh bool) (started []*tracked) {
+	present := make(map[string]*tracked, len(around.names))
+	for _, name := range around.names {
+		t := s.disks[name]
+		if t == nil {
+			t = &tracked{stale: true}
+			t.latest.Store(&observation{device: blockDevice{disk: v1alpha1.Disk{Name: name}}})
+		}
+		present[name] = t
+		if t.stale = t.stale || fresh; t.done != nil && !t.idle() {
+			continue
+		}
+		force, done := t.stale, make(chan struct{})
+		t.stale, t.done = false, done
+		started = append(started, t)
+		go func() {
+			defer close(done)
+			s.host.look(name, around, force, &t.latest)
+		}()
+	}
+	s.disks = present
+	return started
+}
+
+func (t *tracked) idle() bool {
+	select {
+	case <-t.done:
+		return true
+	default:
+		return false
+	}
+}
