@@ -24,3 +24,16 @@ var Ceph = Recipe{
 		`--essential-hook=echo ceph:x:167: >>"$1/etc/group"`,
 	},
 }
+
+// Stowage is the root of the product's image: GlusterFS without glusterd, and
+// the programs that format, grow and mount bricks and volumes.
+var Stowage = Recipe{
+	Name:     "stowage",
+	Packages: []string{"glusterfs-client", "xfsprogs", "e2fsprogs", "mount", "attr"},
+}
+
+// Glusterd is someone else's Gluster server, for tests of External pools.
+var Glusterd = Recipe{
+	Name:     "glusterd",
+	Packages: []string{"glusterfs-server", "attr", "mount", "procps"},
+}
