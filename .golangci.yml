@@ -20,7 +20,7 @@ linters:
       rules:
         api:
           files: ["**/api/v1alpha1/*.go", "!$test"]
-          allow: [$gostd, k8s.io/apimachinery]
+          allow: [$gostd, k8s.io/apimachinery, k8s.io/api/core/v1]
         cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:
@@ -34,6 +34,23 @@ linters:
           files: ["**/internal/hardware/**"]
           deny:
             - {pkg: github.com/stowage-dev/stowage/internal/ceph, desc: the storage systems meet in api and hardware}
+            - {pkg: github.com/stowage-dev/stowage/internal/gluster, desc: the storage systems meet in api and hardware}
+            - {pkg: github.com/stowage-dev/stowage/internal/cores, desc: the storage systems meet in api and hardware}
+        ceph:
+          files: ["**/internal/ceph/**"]
+          deny:
+            - {pkg: github.com/stowage-dev/stowage/internal/gluster, desc: the storage systems meet in api and hardware}
+            - {pkg: github.com/stowage-dev/stowage/internal/cores, desc: the storage systems meet in api and hardware}
+        gluster:
+          files: ["**/internal/gluster/**"]
+          deny:
+            - {pkg: github.com/stowage-dev/stowage/internal/ceph, desc: the storage systems meet in api and hardware}
+            - {pkg: github.com/stowage-dev/stowage/internal/cores, desc: the storage systems meet in api and hardware}
+        cores:
+          files: ["**/internal/cores/**"]
+          deny:
+            - {pkg: github.com/stowage-dev/stowage/internal/ceph, desc: the storage systems meet in api and hardware}
+            - {pkg: github.com/stowage-dev/stowage/internal/gluster, desc: the storage systems meet in api and hardware}
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&StorageNode{}, &StorageNodeList{},
 		&DriveGroup{}, &DriveGroupList{},
+		&StoragePool{}, &StoragePoolList{},
 		&OSDRemoval{}, &OSDRemovalList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

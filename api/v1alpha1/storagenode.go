@@ -75,13 +75,14 @@ type Light struct {
 }
 
 // ClaimKind says what holds a claim.
-// +kubebuilder:validation:Enum=DriveGroup;OSDRemoval;Held
+// +kubebuilder:validation:Enum=DriveGroup;OSDRemoval;StoragePool;Held
 type ClaimKind string
 
 // The holders of claims.
 const (
-	ClaimDriveGroup ClaimKind = "DriveGroup"
-	ClaimOSDRemoval ClaimKind = "OSDRemoval"
+	ClaimDriveGroup  ClaimKind = "DriveGroup"
+	ClaimOSDRemoval  ClaimKind = "OSDRemoval"
+	ClaimStoragePool ClaimKind = "StoragePool"
 	// ClaimHeld keeps a retired or wiped disk out of use until the user releases it.
 	ClaimHeld ClaimKind = "Held"
 )

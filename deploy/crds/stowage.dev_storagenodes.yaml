@@ -75,6 +75,7 @@ spec:
                       enum:
                       - DriveGroup
                       - OSDRemoval
+                      - StoragePool
                       - Held
                       type: string
                     name:
