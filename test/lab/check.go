@@ -69,7 +69,7 @@ func inspectHost() (host, error) {
 		cgroupsWritable: unix.Access("/sys/fs/cgroup/cgroup.procs", unix.W_OK) == nil || unix.Access("/sys/fs/cgroup/memory", unix.W_OK) == nil,
 		cacheOnOverlay:  disk.Type == unix.OVERLAYFS_SUPER_MAGIC,
 		memory:          system.Totalram * uint64(system.Unit),
-		space:           disk.Bavail * uint64(disk.Bsize), //nolint:gosec // A block size is positive.
+		space:           disk.Bavail * uint64(disk.Bsize),
 	}
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		h.unavailable = append(hostPackages.Missing(), rootfs.HostPackages.Missing()...)

@@ -117,7 +117,7 @@ func (l *Lab) installPrograms(ctx context.Context) error {
 				return err
 			}
 		}
-		return os.Chmod(l.path("bin", "forward"), 0o700) //nolint:gosec // It is a program.
+		return os.Chmod(l.path("bin", "forward"), 0o700)
 	})
 	return group.Wait()
 }

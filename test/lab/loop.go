@@ -47,7 +47,7 @@ func resizeLoop(disk Disk) error {
 		}
 		status.Offset = 0
 		if disk.Pulled {
-			status.Offset = uint64(disk.Size) //nolint:gosec // AddDisk takes only positive sizes.
+			status.Offset = uint64(disk.Size)
 		}
 		return unix.IoctlLoopSetStatus64(fd, status)
 	})

@@ -121,7 +121,7 @@ func (m machine) boot(ctx context.Context, spec *specs.Spec, connect func() erro
 
 func (m machine) writeBundle(spec *specs.Spec) error {
 	for _, dir := range []string{"root", "work", "upper/etc", "var/log"} {
-		if err := os.MkdirAll(m.path(dir), 0o755); err != nil { //nolint:gosec // These are a machine's / and /var.
+		if err := os.MkdirAll(m.path(dir), 0o755); err != nil {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (m machine) writeBundle(spec *specs.Spec) error {
 		"resolv.conf": "",
 		"machine-id":  fmt.Sprintf("%032x\n", m.number+1),
 	} {
-		if err := os.WriteFile(m.path("upper", "etc", name), []byte(text), 0o644); err != nil { //nolint:gosec // Public on any machine.
+		if err := os.WriteFile(m.path("upper", "etc", name), []byte(text), 0o644); err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,7 @@ func (l *Lab) bootNode(ctx context.Context, node machine) error {
 	if err := node.configure(files, "node.sh", "containerd.toml", "kubelet.yaml"); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(node.imageStore(), 0o711); err != nil { //nolint:gosec // The mode that containerd gives it.
+	if err := os.MkdirAll(node.imageStore(), 0o711); err != nil {
 		return err
 	}
 	disks, err := l.Disks(node.name)

@@ -42,7 +42,7 @@ func (r release) download(ctx context.Context, target string) error {
 			return fmt.Errorf("unpack %s from %s: %w", r.member, r.url, err)
 		}
 	}
-	return os.WriteFile(target, data, 0o755) //nolint:gosec // It is a program.
+	return os.WriteFile(target, data, 0o755)
 }
 
 func get(ctx context.Context, url string) ([]byte, error) {

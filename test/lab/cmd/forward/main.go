@@ -26,7 +26,7 @@ func main() {
 
 func forward(client net.Conn, address string) {
 	defer func() { _ = client.Close() }()
-	server, err := net.Dial("tcp", address) //nolint:gosec,noctx // The lab names its own API server.
+	server, err := net.Dial("tcp", address)
 	if err != nil {
 		log.Print(err)
 		return
