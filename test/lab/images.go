@@ -88,7 +88,8 @@ func buildGo(ctx context.Context, pkg string) ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", output, pkg)
+	// Without a version from Git, stowage calls itself "dev", as StowageImageName says.
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", output, pkg)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := tools.Run(build); err != nil {
 		return nil, err
