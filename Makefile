@@ -1,6 +1,9 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint generate check-generated
+VERSION ?= dev
+IMAGE ?= stowage:$(subst +,_,$(VERSION))
+
+.PHONY: image lab-up lab-down build test lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -18,3 +21,13 @@ generate: ## Deep copies and resource definitions, from api/
 check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
 	@stale="$$(git status --porcelain -- api deploy/crds)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
+
+image: ## Write the image to bin/stowage-image.tar
+	GOOS=linux go build -ldflags '-s -w -X github.com/stowage-dev/stowage/internal/version.release=$(VERSION)' -o bin/linux/stowage ./cmd/stowage
+	GOOS= GOARCH= go run ./deploy/image/cmd/mkimage '$(IMAGE)' bin/linux/stowage bin/stowage-image.tar
+
+lab-up: ## Start three Kubernetes nodes on this machine (needs root)
+	go run ./test/lab/cmd/lab up
+
+lab-down: ## Remove the lab
+	go run ./test/lab/cmd/lab down
