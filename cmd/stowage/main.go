@@ -9,12 +9,14 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/cli"
 	"github.com/stowage-dev/stowage/internal/operator"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 var roles = map[string]func(ctx context.Context, args []string) error{
+	"agent":    agent.Run,
 	"operator": operator.Run,
 }
 

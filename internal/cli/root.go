@@ -14,6 +14,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/install"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/version"
 )
@@ -40,7 +41,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		// host, device, osd
 	)
 	add("Stowage itself",
-		// install, uninstall
+		install.NewInstall(env),
+		install.NewUninstall(env),
 		newVersion(env),
 	)
 	env.AddFlags(root.PersistentFlags())

@@ -65,6 +65,7 @@ func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress strin
 	if err := errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
+		pruneStorageNodes(mgr, live),
 		mgr.Add(whenRookIsInstalled(mgr, func() error { return addCephControllers(mgr, live, installed) })),
 	); err != nil {
 		return err

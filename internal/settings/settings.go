@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,8 +26,12 @@ const (
 // Binary is where the image has the program.
 const Binary = "/stowage"
 
-// LogLevelVariable carries the log level into every container.
-const LogLevelVariable = "STOWAGE_LOG_LEVEL"
+// The variables that carry settings into every container.
+const (
+	LogLevelVariable     = "STOWAGE_LOG_LEVEL"
+	KubeletDirVariable   = "STOWAGE_KUBELET_DIR"
+	AllowDevicesVariable = "STOWAGE_ALLOW_DEVICES"
+)
 
 // ErrNotInstalled says that the cluster has no Stowage.
 var ErrNotInstalled = errors.New("this command needs Stowage in the cluster, and it is not installed; run `stowage install`")
@@ -40,6 +45,10 @@ type Settings struct {
 	ServiceAccounts ServiceAccounts   `json:"serviceAccounts"`
 	KubeletDir      string            `json:"kubeletDir"`
 	LogLevel        string            `json:"logLevel"`
+	// AllowDevices lists the transports, out of hardware.OptIns, whose disks may be used.
+	AllowDevices []string `json:"allowDevices,omitempty"`
+	// ImageChosen is true if the user named the image. Otherwise an upgrade moves it to the CLI's version.
+	ImageChosen bool `json:"imageChosen,omitempty"`
 }
 
 // ServiceAccounts names the account of each role.
@@ -74,9 +83,18 @@ func (s Settings) Shape(pod *corev1.PodSpec, serviceAccount string) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
 			containers[i].ImagePullPolicy = s.PullPolicy
-			containers[i].Env = append(containers[i].Env, corev1.EnvVar{Name: LogLevelVariable, Value: s.LogLevel})
+			containers[i].Env = append(containers[i].Env,
+				corev1.EnvVar{Name: LogLevelVariable, Value: s.LogLevel},
+				corev1.EnvVar{Name: KubeletDirVariable, Value: s.KubeletDir},
+				corev1.EnvVar{Name: AllowDevicesVariable, Value: strings.Join(s.AllowDevices, ",")},
+			)
 		}
 	}
+}
+
+// AllowedDevices is Settings.AllowDevices, inside a pod that Shape made.
+func AllowedDevices() []string {
+	return strings.FieldsFunc(os.Getenv(AllowDevicesVariable), func(r rune) bool { return r == ',' })
 }
 
 // Labels mark an object as one part of Stowage.

@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
+)
+
+// maxToken is the API's limit on status.refreshToken.
+const maxToken = 253
+
+// publisher keeps the status of one StorageNode true.
+type publisher struct {
+	Options
+	client  client.WithWatch
+	scanner *hardware.Scanner
+	volumes *localVolumes
+	// token is the last refresh that the disks were read for.
+	token string
+}
+
+// follow publishes until the watch on the StorageNode ends.
+func (p *publisher) follow(ctx context.Context) error {
+	// The watch comes first, so that nothing falls between it and the read.
+	watcher, err := p.client.Watch(ctx, &v1alpha1.StorageNodeList{}, client.MatchingFields{"metadata.name": p.Node})
+	if err != nil {
+		return err
+	}
+	defer watcher.Stop()
+	ticker := time.NewTicker(p.Interval)
+	defer ticker.Stop()
+	node, err := p.fetch(ctx)
+	for err == nil {
+		if err = p.publish(ctx, node); err != nil {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		case event, open := <-watcher.ResultChan():
+			seen, ok := event.Object.(*v1alpha1.StorageNode)
+			if !open || !ok {
+				return watchError(event)
+			}
+			// An event may be older than our own last write, so it is only a cue to read.
+			if seen.ResourceVersion != node.ResourceVersion {
+				node, err = p.fetch(ctx)
+			}
+		}
+	}
+	return err
+}
+
+// watchError is why a watch ended, or nil if the server merely closed it.
+func watchError(last watch.Event) error {
+	if last.Type == watch.Error {
+		return apierrors.FromObject(last.Object)
+	}
+	return nil
+}
+
+// fetch reads the StorageNode, and makes it if there is none.
+func (p *publisher) fetch(ctx context.Context) (*v1alpha1.StorageNode, error) {
+	node := &v1alpha1.StorageNode{ObjectMeta: metav1.ObjectMeta{Name: p.Node}}
+	err := p.client.Get(ctx, client.ObjectKeyFromObject(node), node)
+	if apierrors.IsNotFound(err) {
+		err = p.client.Create(ctx, node)
+	}
+	return node, err
+}
+
+// publish scans, and writes the status into the server and node if it differs.
+func (p *publisher) publish(ctx context.Context, node *v1alpha1.StorageNode) error {
+	token := node.Annotations[v1alpha1.RefreshAnnotation]
+	disks, err := p.scanner.Scan(ctx, token != p.token)
+	if err != nil {
+		return err
+	}
+	p.token = token
+	p.Host.RefuseVolumes(disks, p.volumes.paths())
+	if len(token) > maxToken {
+		token = "" // the server would refuse the whole status
+	}
+	if node.Status.ObservedAt != nil && node.Status.RefreshToken == token && equality.Semantic.DeepEqual(node.Status.Disks, disks) {
+		return nil
+	}
+	before := node.DeepCopy()
+	node.Status.Disks, node.Status.RefreshToken, node.Status.ObservedAt = disks, token, new(metav1.Now())
+	if err := p.client.Status().Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	slog.Info("published the disks", "count", len(disks), "refresh", token)
+	return nil
+}

@@ -1,0 +1,105 @@
+package install
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	cephclient "github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/operator"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+var (
+	ours  = v1alpha1.GroupVersion.Group
+	rooks = rook.GroupVersion.Group
+
+	cephClients = []string{cephclient.Stowage.Name, cephclient.Bootstrap.Name}
+)
+
+const core = ""
+
+// rule allows verbs on a resource: on the named objects, or on all if none is named.
+func rule(group, resource string, verbs []string, names ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs, ResourceNames: names}
+}
+
+func only(verbs ...string) []string { return verbs }
+
+func readAnd(verbs ...string) []string { return append([]string{"get", "list", "watch"}, verbs...) }
+
+// agentRules are narrowed to the agent's own node by agentPolicy.
+func agentRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		rule(ours, "storagenodes", only("get", "watch", "create")),
+		rule(ours, "storagenodes/status", only("patch")),
+		rule(core, "nodes", only("get")),
+		rule(core, "persistentvolumes", only("list", "watch")),
+	}
+}
+
+// operatorRules hold in every namespace, since a CephCluster may appear in any.
+func operatorRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		rule(ours, "storagenodes", readAnd("patch", "delete")),
+		rule(ours, "drivegroups", readAnd("patch")),
+		rule(ours, "drivegroups/status", only("patch")),
+		rule(ours, "drivegroups/finalizers", only("update")),
+		rule(ours, "osdremovals", readAnd("patch")),
+		rule(ours, "osdremovals/status", only("patch")),
+		rule(ours, "osdremovals/finalizers", only("update")),
+		rule(rooks, "cephclusters", readAnd("patch")),
+		rule(rooks, "cephclients", only("get", "create", "patch", "delete"), cephClients...),
+		rule(core, "secrets", only("get"), "rook-ceph-config", "rook-ceph-client-stowage", "rook-ceph-client-stowage-bootstrap"),
+		rule(core, "configmaps", only("get"), "rook-ceph-operator-config"),
+		rule(core, "nodes", readAnd("patch")), // narrowed by operatorPolicy
+		rule(core, "persistentvolumes", readAnd()),
+		rule(core, "persistentvolumeclaims", only("get", "patch", "delete")),
+		rule(core, "pods", readAnd()),
+		rule("apps", "deployments", readAnd("patch", "delete")),
+		rule("batch", "jobs", readAnd("delete")),
+		rule("events.k8s.io", "events", only("create", "patch")),
+	}
+}
+
+// operatorHomeRules hold in Stowage's own namespace.
+func operatorHomeRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		rule("coordination.k8s.io", "leases", only("create")),
+		rule("coordination.k8s.io", "leases", only("get", "update"), operator.LeaseName),
+		rule(core, "events", only("create", "patch")), // leader election still uses the old API
+		rule(core, "configmaps", only("get"), settings.ConfigMapName),
+		rule(core, "secrets", only("create", "patch", "delete")),
+		rule(core, "pods/exec", only("get", "create")),
+		rule(core, "pods/log", only("get")),
+		rule("apps", "deployments", only("create")),
+		rule("batch", "jobs", only("create", "patch")),
+	}
+}
+
+func access(s settings.Settings) []client.Object {
+	account := func(name, component string) *corev1.ServiceAccount {
+		return &corev1.ServiceAccount{ObjectMeta: objectMeta(s.Namespace, name, component)}
+	}
+	subject := func(name string) []rbacv1.Subject {
+		return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: name}}
+	}
+	role := func(kind, name string) rbacv1.RoleRef {
+		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
+	}
+	accounts := s.ServiceAccounts
+	agent, everywhere, home := objectMeta("", agentName, "agent"), objectMeta("", operatorName, "operator"), objectMeta(s.Namespace, operatorName, "operator")
+	return []client.Object{
+		account(accounts.Operator, "operator"),
+		account(accounts.Agent, "agent"),
+		account(accounts.Task, "node-task"),
+		&rbacv1.ClusterRole{ObjectMeta: agent, Rules: agentRules()},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: agent, RoleRef: role("ClusterRole", agentName), Subjects: subject(accounts.Agent)},
+		&rbacv1.ClusterRole{ObjectMeta: everywhere, Rules: operatorRules()},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: everywhere, RoleRef: role("ClusterRole", operatorName), Subjects: subject(accounts.Operator)},
+		&rbacv1.Role{ObjectMeta: home, Rules: operatorHomeRules()},
+		&rbacv1.RoleBinding{ObjectMeta: home, RoleRef: role("Role", operatorName), Subjects: subject(accounts.Operator)},
+	}
+}
