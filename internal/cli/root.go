@@ -14,8 +14,11 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/device"
+	"github.com/stowage-dev/stowage/internal/cli/host"
 	"github.com/stowage-dev/stowage/internal/cli/install"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
@@ -29,16 +32,17 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		}
 	}
 	add("See",
-		// status, ls, ps
+		// status, ls
+		service.NewPS(env),
 	)
-	add("Declare",
-		// apply, diff, rm, restart, daemon
-	)
-	add("Plan",
-		// plan
-	)
+	add("Declare")// apply, diff, rm, restart, daemon
+
+	add("Plan")// plan
+
 	add("Hosts and disks",
-		// host, device, osd
+		host.New(env),
+		device.New(env),
+		// osd
 	)
 	add("Stowage itself",
 		install.NewInstall(env),

@@ -37,7 +37,7 @@ func CheckLabel(label string) error {
 }
 
 // SetLabel gives a host a label, or takes it away.
-func SetLabel(ctx context.Context, c client.Client, host, label string, present bool, opts ...client.PatchOption) (changed bool, err error) {
+func SetLabel(ctx context.Context, c client.Client, host, label string, present bool) (changed bool, err error) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host}}
 	changed, err = kube.Update(ctx, c, node, func() error {
 		if !present {
@@ -46,7 +46,7 @@ func SetLabel(ctx context.Context, c client.Client, host, label string, present 
 			metav1.SetMetaDataLabel(&node.ObjectMeta, LabelPrefix+label, "")
 		}
 		return nil
-	}, opts...)
+	})
 	if err != nil {
 		return false, fmt.Errorf("change the labels of host %s: %w", host, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,11 @@ var (
 
 // Absent tells whether err means only that there is no Rook cluster.
 func Absent(err error) bool { return errors.Is(err, ErrNotInstalled) || errors.Is(err, ErrNoCluster) }
+
+var errSeveral = errors.New("choose one with --namespace or --ceph-cluster")
+
+// Ambiguous tells whether err means only that several CephClusters match.
+func Ambiguous(err error) bool { return errors.Is(err, errSeveral) }
 
 // Cluster is a CephCluster.
 type Cluster struct {
@@ -52,6 +58,9 @@ func FindCluster(ctx context.Context, c client.Reader, want Selector) (Cluster, 
 		if meta.IsNoMatchError(err) {
 			return Cluster{}, ErrNotInstalled
 		}
+		if apierrors.IsForbidden(err) && want.Namespace == "" {
+			return Cluster{}, fmt.Errorf("look for %s (-n looks in one only): %w", want.describe(), err)
+		}
 		return Cluster{}, fmt.Errorf("look for %s: %w", want.describe(), err)
 	}
 	var found Cluster
@@ -68,7 +77,7 @@ func FindCluster(ctx context.Context, c client.Reader, want Selector) (Cluster, 
 	case 1:
 		return found, nil
 	default:
-		return Cluster{}, fmt.Errorf("there are %d CephClusters (%s); choose one with --namespace or --ceph-cluster", len(names), strings.Join(names, ", "))
+		return Cluster{}, fmt.Errorf("there are %d CephClusters (%s); %w", len(names), strings.Join(names, ", "), errSeveral)
 	}
 }
 

@@ -1,0 +1,113 @@
+package inventory
+
+import (
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/spec"
+	"github.com/stowage-dev/stowage/internal/claim"
+)
+
+// Source says who looked at a host's disks. It is empty if nobody has.
+type Source string
+
+// The sources, the better first.
+const (
+	SourceAgent     Source = "agent"
+	SourceDiscovery Source = "rook-discovery"
+)
+
+// HostDevices is one entry of `ceph orch device ls`. Source is Stowage's own.
+type HostDevices struct {
+	Name    string   `json:"name"`
+	Addr    string   `json:"addr"`
+	Labels  []string `json:"labels"`
+	Devices []Device `json:"devices"`
+	Source  Source   `json:"source,omitempty"`
+}
+
+// Device is a disk in Ceph's form, and beside that what only Stowage knows.
+type Device struct {
+	spec.Device
+	// StablePath is the name that outlasts a reboot, and Links are all its names.
+	StablePath string   `json:"stable_path,omitempty"`
+	Links      []string `json:"links,omitempty"`
+	NUMANode   *int32   `json:"numa_node,omitempty"`
+	Slot       string   `json:"slot,omitempty"`
+	OSDIDs     []int32  `json:"osd_ids,omitempty"`
+	Claim      *Claim   `json:"claim,omitempty"`
+}
+
+// Claim says who has reserved a disk.
+type Claim struct {
+	Kind v1alpha1.ClaimKind `json:"kind"`
+	Name string             `json:"name"`
+}
+
+var volumeTypes = map[v1alpha1.DiskRole]string{v1alpha1.RoleData: "block", v1alpha1.RoleDB: "db", v1alpha1.RoleWAL: "wal"}
+
+// FromStorageNode gives the disks that a node's agent has published. A claimed disk is not available.
+func FromStorageNode(node *v1alpha1.StorageNode) []Device {
+	devices := make([]Device, len(node.Status.Disks))
+	for i := range node.Status.Disks {
+		disk, device := &node.Status.Disks[i], &devices[i]
+		*device = fromDisk(disk)
+		if node.Status.ObservedAt != nil {
+			device.Created = node.Status.ObservedAt.UTC().Format(metav1.RFC3339Micro)
+		}
+		if held, ok := node.Claim(disk.ID); ok {
+			device.addClaim(held)
+		}
+	}
+	return devices
+}
+
+func fromDisk(disk *v1alpha1.Disk) Device {
+	device := Device{
+		Device: spec.Device{
+			Path: disk.Path(), DeviceID: disk.ID, Available: disk.Available(),
+			RejectedReasons: append([]string{}, disk.Unavailable...),
+			LVs:             []spec.LV{},
+			LSMData:         spec.LSMData{Transport: disk.Transport, SerialNum: disk.Serial},
+		},
+		StablePath: disk.StablePath(), Links: disk.Links, NUMANode: disk.NUMANode, Slot: disk.Slot,
+	}
+	device.describe(disk.SizeBytes, disk.Rotational, disk.Vendor, disk.Model)
+	for _, osd := range disk.OSDs {
+		volume := spec.LV{Name: osd.LogicalVolume, Type: volumeTypes[osd.Role], OSDFSID: osd.UUID, ClusterFSID: osd.ClusterFSID}
+		if osd.ID != nil {
+			volume.OSDID = strconv.Itoa(int(*osd.ID))
+			device.OSDIDs = append(device.OSDIDs, *osd.ID)
+		}
+		device.LVs = append(device.LVs, volume)
+	}
+	slices.Sort(device.OSDIDs)
+	device.OSDIDs = slices.Compact(device.OSDIDs)
+	return device
+}
+
+func (d *Device) describe(bytes int64, rotational bool, vendor, model string) {
+	d.SysAPI = spec.SysAPI{Size: float64(bytes), HumanReadableSize: spec.HumanSize(bytes), Rotational: "0", Vendor: vendor, Model: model}
+	d.HumanReadableType = "ssd"
+	if rotational {
+		d.SysAPI.Rotational, d.HumanReadableType = "1", "hdd"
+	}
+}
+
+func (d *Device) addClaim(held v1alpha1.Claim) {
+	d.Claim = &Claim{Kind: held.Kind, Name: held.Name}
+	d.Available = false
+	d.RejectedReasons = append(d.RejectedReasons, claim.Describe(held))
+	d.BeingReplaced = held.Kind == v1alpha1.ClaimOSDRemoval
+	if held.Kind != v1alpha1.ClaimDriveGroup {
+		return
+	}
+	// These two make Ceph's rules match the disk again for its own group, and for no other.
+	d.CephDeviceLVM = len(d.LVs) > 0
+	for i := range d.LVs {
+		d.LVs[i].OSDSpecAffinity = held.Name
+	}
+}

@@ -1,0 +1,13 @@
+// Package device holds the commands on disks.
+package device
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+)
+
+// New returns `device`.
+func New(env *cmdenv.Env) *cobra.Command {
+	return cmdenv.Group("device", "List the disks of the hosts", newList(env))
+}

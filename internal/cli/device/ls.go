@@ -1,0 +1,139 @@
+package device
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/ceph/spec"
+	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/size"
+)
+
+type listOptions struct {
+	cmdenv.Listing
+	names         []string
+	label         string
+	refresh, wide bool
+	timeout       time.Duration
+	warned        []string
+}
+
+func newList(env *cmdenv.Env) *cobra.Command {
+	var o listOptions
+	cmd := &cobra.Command{
+		Use:   "ls [HOST...]",
+		Short: "List the disks, and why any is not available",
+		Example: `  # Every disk
+  stowage device ls
+
+  # One host, looked at afresh, with models, slots and NUMA nodes
+  stowage device ls node1 --refresh --wide
+
+  # The hosts labelled osd, in Ceph's JSON
+  stowage device ls --label osd -o json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.names = append(o.names, args...)
+			return env.List(cmd.Context(), o.Listing, func(ctx context.Context, w io.Writer) error { return o.render(ctx, env, w) })
+		},
+	}
+	flags := cmd.Flags()
+	o.AddFlags(flags)
+	flags.StringSliceVar(&o.names, "hostname", nil, "only the disks of these hosts")
+	flags.StringVar(&o.label, "label", "", "only the disks of the hosts with this label")
+	flags.BoolVar(&o.refresh, "refresh", false, "have the agents look at the disks again first")
+	flags.DurationVar(&o.timeout, "timeout", 30*time.Second, "how long --refresh waits for the agents")
+	flags.BoolVar(&o.wide, "wide", false, "Ceph's name for -o wide")
+	return cmd
+}
+
+func (o *listOptions) render(ctx context.Context, env *cmdenv.Env, w io.Writer) error {
+	hosts, err := o.hosts(ctx, env)
+	if err != nil {
+		return err
+	}
+	if o.refresh {
+		o.refresh = false // a watch asks only once
+		if err := o.askAgents(ctx, env, hosts); err != nil {
+			return err
+		}
+	}
+	listed, warnings, err := env.Devices(ctx, hosts)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		if !slices.Contains(o.warned, warning) {
+			env.Warnf("%s", warning)
+		}
+	}
+	o.warned = warnings
+	if o.Format.Structured() {
+		return o.Format.Encode(w, listed)
+	}
+	return printDevices(w, listed, o.wide || o.Format == output.Wide)
+}
+
+func (o *listOptions) hosts(ctx context.Context, env *cmdenv.Env) ([]inventory.Host, error) {
+	hosts, err := env.Hosts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var named spec.Placement
+	for _, name := range o.names {
+		if _, err := inventory.Find(hosts, name); err != nil {
+			return nil, err
+		}
+		named.Hosts = append(named.Hosts, spec.HostPlacement{Hostname: name})
+	}
+	return inventory.Select(inventory.Select(hosts, named), spec.Placement{Label: o.label}), nil
+}
+
+func (o *listOptions) askAgents(ctx context.Context, env *cmdenv.Env, hosts []inventory.Host) error {
+	c, err := env.Client()
+	if err != nil {
+		return err
+	}
+	silent, err := inventory.Refresh(ctx, c, hosts, o.timeout)
+	if len(silent) > 0 {
+		env.Warnf("no answer within %s from the agent on %s, so its disks are shown as last seen; check the agent's pod", o.timeout, inventory.Some(silent))
+	}
+	return err
+}
+
+func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error {
+	columns := []string{"HOST", "PATH", "TYPE", "DEVICE ID", "SIZE", "AVAILABLE", "OSDS"}
+	if wide {
+		columns = append(columns, "TRANSPORT", "VENDOR", "MODEL", "SERIAL", "NUMA", "SLOT", "STABLE PATH")
+	}
+	table := output.NewTable(append(columns, "REJECT REASONS")...)
+	for _, host := range listed {
+		for i := range host.Devices {
+			d := &host.Devices[i]
+			available := "No"
+			if d.Available {
+				available = "Yes"
+			}
+			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, size.Format(int64(d.SysAPI.Size)), available, output.Numbers(d.OSDIDs)}
+			if wide {
+				row = append(row, d.LSMData.Transport, d.SysAPI.Vendor, d.SysAPI.Model, d.LSMData.SerialNum, numaNode(d), d.Slot, d.StablePath)
+			}
+			table.Row(append(output.Dashed(row...), strings.Join(d.RejectedReasons, "; "))...)
+		}
+	}
+	return table.Print(w)
+}
+
+func numaNode(d *inventory.Device) string {
+	if d.NUMANode == nil {
+		return ""
+	}
+	return strconv.Itoa(int(*d.NUMANode))
+}
