@@ -1,0 +1,95 @@
+package brick
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+// ReadyPath answers 200 while the brick is up.
+const ReadyPath = "/ready"
+
+const (
+	reportPath = "/report"
+	orderPath  = "/orders/"
+	maxAnswer  = 64 << 10
+)
+
+// Report is what a brick says of itself.
+type Report struct {
+	VolumeID string              `json:"volumeID"`
+	Index    int                 `json:"index"`
+	State    v1alpha1.BrickState `json:"state"`
+	Message  string              `json:"message,omitempty"`
+	// Stamped is true while the storage bears this brick's stamp.
+	Stamped bool `json:"stamped,omitempty"`
+	// Nonce changes with every order and every start, so an order binds to the report that it answers.
+	Nonce string `json:"nonce"`
+
+	v1alpha1.PoolUsage `json:",inline"`
+}
+
+// An Order is something that only the operator may ask of a brick.
+type Order string
+
+// The orders.
+const (
+	// OrderStamp formats and stamps storage that is still blank.
+	OrderStamp Order = "stamp"
+	// OrderHeal starts a sweep of the heal daemon.
+	OrderHeal Order = "heal"
+)
+
+func (o Order) sign(key, nonce string) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(string(o) + " " + nonce))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// Control talks to bricks at their control ports. Deadlines come from the caller.
+type Control struct{}
+
+// direct goes through no proxy, and keeps no connection to an address that another pod may get.
+var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+// Report asks the brick at host:port how it is.
+func (Control) Report(ctx context.Context, address string) (Report, error) {
+	var report Report
+	answer, err := call(ctx, http.MethodGet, address, reportPath, "")
+	if err == nil {
+		err = json.Unmarshal(answer, &report)
+	}
+	return report, err
+}
+
+// Order gives an order to the process that reported this nonce, and waits until it is carried out.
+func (Control) Order(ctx context.Context, address string, order Order, key, nonce string) error {
+	_, err := call(ctx, http.MethodPost, address, orderPath+string(order), order.sign(key, nonce))
+	return err
+}
+
+func call(ctx context.Context, method, address, path, signature string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+address+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", signature)
+	response, err := direct.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s", strings.TrimSpace(string(answer)))
+	}
+	return answer, err
+}

@@ -1,0 +1,85 @@
+package brick
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+)
+
+const (
+	healInfoPatience = 30 * time.Second
+	// glfshealPattern matches Debian's folder for any architecture.
+	glfshealPattern = "/usr/lib/*/glusterfs/glfsheal"
+)
+
+// countIndex counts the files that this brick has noted for healing. On a
+// Disperse brick that includes those being written.
+func countIndex(root string) (int64, error) {
+	index, err := os.Open(filepath.Join(root, metaDir, "indices", "xattrop"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer index.Close()
+	var count int64
+	for {
+		names, err := index.Readdirnames(1024)
+		if errors.Is(err, io.EOF) {
+			return count, nil
+		} else if err != nil {
+			return 0, err
+		}
+		for _, name := range names {
+			if !strings.HasPrefix(name, "xattrop") {
+				count++
+			}
+		}
+	}
+}
+
+// healInfo is Gluster's verdict on the files in one brick's index.
+type healInfo struct{ pending, split int64 }
+
+func askHealInfo(ctx context.Context, stamp Stamp, secretDir string) (healInfo, error) {
+	programs, _ := filepath.Glob(glfshealPattern) // the pattern is valid
+	if len(programs) == 0 {
+		return healInfo{}, fmt.Errorf("the image has no %s", glfshealPattern)
+	}
+	ctx, cancel := context.WithTimeout(ctx, healInfoPatience)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, programs[0], stamp.Pool, "info-summary", "--xml", "--nolog", "volfile-path", filepath.Join(secretDir, healInfoKey)).Output()
+	if err != nil {
+		return healInfo{}, fmt.Errorf("glfsheal: %w: %s", err, output)
+	}
+	var summary struct {
+		Bricks []struct {
+			Name string `xml:"name"`
+			// A brick that is down has "-" for these.
+			Total string `xml:"totalNumberOfEntries"`
+			Split string `xml:"numberOfEntriesInSplitBrain"`
+		} `xml:"healInfo>bricks>brick"`
+	}
+	if err := xml.Unmarshal(output, &summary); err != nil {
+		return healInfo{}, fmt.Errorf("read glfsheal's answer: %w", err)
+	}
+	for _, brick := range summary.Bricks {
+		if strings.HasSuffix(brick.Name, ":"+volfile.Export(stamp.Pool, stamp.Index)) {
+			pending, pendingErr := strconv.ParseInt(brick.Total, 10, 64)
+			split, splitErr := strconv.ParseInt(brick.Split, 10, 64)
+			return healInfo{pending, split}, errors.Join(pendingErr, splitErr)
+		}
+	}
+	return healInfo{}, fmt.Errorf("glfsheal does not list this brick: %s", output)
+}

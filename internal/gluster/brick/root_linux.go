@@ -1,0 +1,167 @@
+package brick
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	volumeIDAttribute = "trusted.glusterfs.volume-id"
+	gfidAttribute     = "trusted.gfid"
+
+	metaDir   = ".glusterfs"
+	stampFile = metaDir + "/stowage.json"
+	stampTemp = stampFile + ".new"
+)
+
+// inspectRoot returns nil if root is the wanted brick, and else errBlank, a refusal or a failure to read.
+func inspectRoot(root string, want Stamp) error {
+	text, err := os.ReadFile(filepath.Join(root, stampFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return inspectUnstamped(root, want)
+	} else if err != nil {
+		return err
+	}
+	var found Stamp
+	if err := json.Unmarshal(text, &found); err != nil {
+		return refusef("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
+	}
+	if err := want.admit(found); err != nil {
+		return err
+	}
+	id, err := uuidAttribute(root, volumeIDAttribute)
+	if err == nil && id != want.VolumeID {
+		return refusef("it has the stamp but not the attribute %s, as after a copy that dropped extended attributes; restore it with them", volumeIDAttribute)
+	}
+	return err
+}
+
+// inspectUnstamped counts as blank what an interrupted stampRoot leaves.
+func inspectUnstamped(root string, want Stamp) error {
+	if _, err := os.Lstat(root); errors.Is(err, fs.ErrNotExist) {
+		return errBlank
+	}
+	id, idErr := uuidAttribute(root, volumeIDAttribute)
+	gfid, gfidErr := uuidAttribute(root, gfidAttribute)
+	if err := errors.Join(idErr, gfidErr); err != nil {
+		return err
+	}
+	switch {
+	case id != "" && id != want.VolumeID:
+		return refusef("it is a brick of the Gluster volume %s, which Stowage did not make; use other storage", id)
+	case gfid != "":
+		return refusef("it has been a brick, but its stamp is gone, and so may its files be; put the brick's own storage back")
+	}
+	for dir, leftover := range map[string]string{".": metaDir, metaDir: stampTemp} {
+		names, err := firstNames(filepath.Join(root, dir), 2)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if name = filepath.Join(dir, name); name != leftover {
+				return refusef("its brick directory already holds %q; use other storage, or empty that directory", name)
+			}
+		}
+	}
+	return errBlank
+}
+
+// firstNames returns up to n of a directory's names, and none if it is absent.
+func firstNames(dir string, n int) ([]string, error) {
+	file, err := os.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	names, err := file.Readdirnames(n)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return names, err
+}
+
+// uuidAttribute returns "" for an attribute that is not set.
+func uuidAttribute(path, name string) (string, error) {
+	var value uuid.UUID
+	_, err := unix.Getxattr(path, name, value[:])
+	switch {
+	case errors.Is(err, unix.ENODATA):
+		return "", nil
+	case errors.Is(err, unix.ENOTSUP):
+		return "", refusef("its file system has no extended attributes; use XFS or ext4")
+	case err != nil:
+		return "", fmt.Errorf("read %s of %s: %w", name, path, err)
+	}
+	return value.String(), nil
+}
+
+// stampRoot makes a blank root a brick. The stamp's rename is the one step that counts.
+func stampRoot(root string, stamp Stamp) error {
+	id, err := uuid.Parse(stamp.VolumeID)
+	if err != nil {
+		return fmt.Errorf("volume id %q: %w", stamp.VolumeID, err)
+	}
+	if err := os.MkdirAll(root, 0o755); err != nil { //nolint:gosec // this is the mode that mounts show for the pool's root
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(root, metaDir), 0o700); err != nil {
+		return err
+	}
+	if err := unix.Setxattr(root, volumeIDAttribute, id[:], 0); err != nil {
+		return fmt.Errorf("set %s on %s: %w", volumeIDAttribute, root, err)
+	}
+	var text bytes.Buffer
+	if err := json.NewEncoder(&text).Encode(stamp); err != nil {
+		return err
+	}
+	temp := filepath.Join(root, stampTemp)
+	if err := os.WriteFile(temp, text.Bytes(), 0o600); err != nil {
+		return err
+	}
+	if err := syncFileSystem(root); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, filepath.Join(root, stampFile)); err != nil {
+		return err
+	}
+	return syncFileSystem(root)
+}
+
+func syncFileSystem(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close())
+}
+
+// lockRoot keeps a second process off the brick, as after a pod's forced deletion, until the file is closed.
+func lockRoot(root string) (*os.File, error) {
+	file, err := os.Open(filepath.Join(root, stampFile))
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(fmt.Errorf("another process still serves this brick: %w", err), file.Close())
+	}
+	return file, nil
+}
+
+func room(root string) (capacity, free int64, err error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(root, &stat); err != nil {
+		return 0, 0, fmt.Errorf("measure %s: %w", root, err)
+	}
+	return int64(stat.Blocks) * stat.Frsize, int64(stat.Bavail) * stat.Frsize, nil
+}

@@ -1,0 +1,67 @@
+package brick
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+)
+
+// Stamp says which brick of which pool a directory is. It is a file in the brick's
+// .glusterfs folder, because a heal would copy an attribute from one brick to another.
+type Stamp struct {
+	Pool     string `json:"pool"`
+	VolumeID string `json:"volumeID"`
+	// Index is the position in spec.bricks, or volfile.Tiebreaker.
+	Index int `json:"index"`
+
+	Type       v1alpha1.PoolType `json:"type"`
+	Bricks     int               `json:"bricks"`
+	SetSize    int               `json:"setSize"`
+	Redundancy int               `json:"redundancy,omitempty"`
+	Tiebreaker bool              `json:"tiebreaker,omitempty"`
+}
+
+// errBlank says that the storage holds nothing at all.
+var errBlank = errors.New("the storage is blank")
+
+// refusal says that the storage holds something other than this brick.
+type refusal struct{ error }
+
+func refusef(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// Name calls a brick by its index.
+func Name(index int) string {
+	if index == volfile.Tiebreaker {
+		return "the tiebreaker"
+	}
+	return fmt.Sprintf("brick %d", index)
+}
+
+// admit refuses a stamp other than s.
+func (s Stamp) admit(found Stamp) error {
+	switch {
+	case found.VolumeID != s.VolumeID:
+		return refusef("it holds %s of pool %s, whose volume id is %s; use other storage, or re-create that pool with its volumeID",
+			Name(found.Index), found.Pool, found.VolumeID)
+	case found.Pool != s.Pool:
+		return refusef("it belongs to a pool named %s, and Gluster's records depend on that name; re-create the pool under it", found.Pool)
+	case found.Index != s.Index:
+		return refusef("it holds %s of this pool, not %s; put the bricks back in their order", Name(found.Index), Name(s.Index))
+	case found != s:
+		return refusef("it was made for %s, not %s; re-create the pool as it was", found.shape(), s.shape())
+	}
+	return nil
+}
+
+func (s Stamp) shape() string {
+	shape := fmt.Sprintf("a %s pool of %d bricks", s.Type, s.Bricks)
+	if s.Redundancy > 0 {
+		shape += fmt.Sprintf(" (%d+%d)", s.SetSize-s.Redundancy, s.Redundancy)
+	}
+	if s.Tiebreaker {
+		shape += " with a tiebreaker"
+	}
+	return shape
+}

@@ -1,0 +1,94 @@
+package volfile
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+// Client is the graph of a mount.
+func (v Volume) Client(secretDir string) []byte {
+	g := v.graph(onClient)
+	var sets []string
+	for set := range v.Spec.Sets() {
+		sets = append(sets, v.addSet(g, set, secretDir, nil))
+	}
+	// Distribution is there even over one set, so that directories have a layout when
+	// another is added. With lookup-optimize, older files would then seem to be missing.
+	top := g.add(v.Name+"-dht", "cluster/distribute", options{"lookup-optimize": "off"}, sets...)
+	top = g.add(v.Name+"-utime", "features/utime", nil, top)
+	for _, layer := range layers {
+		if v.option(layer.option) == "on" {
+			top = g.add(v.Name+"-"+path.Base(layer.kind), layer.kind, layer.fixed, top)
+		}
+	}
+	g.add(v.Name, "debug/io-stats", options{"volume-id": v.ID}, top)
+	return g.bytes()
+}
+
+// Heal is the graph of a heal daemon for one set, which must have more than one brick.
+func (v Volume) Heal(set int, secretDir string) []byte {
+	g := v.graph(onHealer)
+	healer := options{"iam-self-heal-daemon": "yes", "self-heal-daemon": "on"}
+	if v.Spec.Type != v1alpha1.PoolDisperse {
+		// Without these the daemon runs, reports nothing and heals nothing.
+		maps.Copy(healer, options{"data-self-heal": "on", "metadata-self-heal": "on", "entry-self-heal": "on"})
+	}
+	g.add("glustershd", "debug/io-stats", nil, v.addSet(g, set, secretDir, healer))
+	return g.bytes()
+}
+
+// HealInfo is the graph through which glfsheal looks at one set.
+func (v Volume) HealInfo(set int, secretDir string) []byte {
+	g := v.graph(onClient)
+	g.add(v.Name, "debug/io-stats", nil, v.addSet(g, set, secretDir, nil))
+	return g.bytes()
+}
+
+// addSet adds a set's connections and the translator that joins them, and returns that one's name.
+func (v Volume) addSet(g *graph, set int, secretDir string, extra options) string {
+	size := v.Spec.SetSize()
+	var children []string
+	for index := set * size; index < (set+1)*size; index++ {
+		children = append(children, g.add(ClientName(v.Name, index), "protocol/client", v.connection(index, secretDir)))
+	}
+	fixed := options{}
+	maps.Copy(fixed, extra)
+	switch v.Spec.Type {
+	case v1alpha1.PoolReplica1:
+		return children[0]
+	case v1alpha1.PoolDisperse:
+		fixed["redundancy"] = strconv.Itoa(int(v.Spec.Disperse.Redundancy))
+		return g.add(fmt.Sprintf("%s-disperse-%d", v.Name, set), "cluster/disperse", fixed, children...)
+	case v1alpha1.PoolArbiter:
+		fixed["arbiter-count"] = "1"
+	}
+	if v.Spec.Tiebreaker != nil {
+		// This name is also that of the set's file on the tiebreaker.
+		children = append(children, g.add(fmt.Sprintf("%s-ta-%d", v.Name, set), "protocol/client", v.connection(Tiebreaker, secretDir)))
+		fixed["thin-arbiter"] = "tiebreaker:" + Export(v.Name, Tiebreaker)
+	} else {
+		// Two bricks have no quorum by default, and so could each take writes alone.
+		fixed["quorum-type"] = "auto"
+	}
+	fixed["afr-pending-xattr"] = strings.Join(children, ",")
+	fixed["granular-entry-heal"] = "on"
+	return g.add(fmt.Sprintf("%s-replicate-%d", v.Name, set), "cluster/replicate", fixed, children...)
+}
+
+func (v Volume) connection(index int, secretDir string) options {
+	all := v.transport(index, secretDir)
+	all["remote-host"] = v.Endpoints[index].Address
+	all["remote-port"] = strconv.Itoa(v.Endpoints[index].Port)
+	all["remote-subvolume"] = Export(v.Name, index)
+	// This also ends an attempt to connect to a node that is gone.
+	all["transport.tcp-user-timeout"] = v.option(pingTimeout)
+	if !v.Spec.TLS {
+		all["username"], all["password"] = user, v.Password
+	}
+	return all
+}

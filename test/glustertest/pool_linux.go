@@ -1,0 +1,206 @@
+package glustertest
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/credentials"
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+)
+
+const patience = 2 * time.Minute
+
+var pools, ports atomic.Int32
+
+func nextPort() int { return 20000 + int(ports.Add(1)) }
+
+// Pool is a running pool. It ends with its test.
+type Pool struct {
+	// Object has the pool's name, spec, volume id and health.
+	Object *v1alpha1.StoragePool
+	// SecretDir holds the keys of the client Secret.
+	SecretDir  string
+	Bricks     []*Brick
+	Tiebreaker *Brick
+	// Volume and Credentials may be changed, and then put into effect with Publish.
+	Volume      volfile.Volume
+	Credentials credentials.Set
+}
+
+// NewPool starts a pool and stamps its bricks. Of spec.Bricks it reads only the
+// number, and each Device, which is a disk's identity.
+func NewPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
+	t.Helper()
+	p := NewBlankPool(t, spec)
+	for _, member := range p.members() {
+		member.Start()
+	}
+	for _, member := range p.members() {
+		member.Await(v1alpha1.BrickBlank)
+		must(t, member.Order(brick.OrderStamp))
+	}
+	for _, member := range p.members() {
+		member.Await(v1alpha1.BrickUp)
+	}
+	return p
+}
+
+// NewBlankPool lays a pool out, and starts nothing.
+func NewBlankPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
+	t.Helper()
+	if os.Getenv(partVariable) != partTests {
+		t.Fatal("call glustertest.Main from TestMain")
+	}
+	name, id := fmt.Sprintf("pool%d", pools.Add(1)), uuid.NewString()
+	p := &Pool{
+		Object: &v1alpha1.StoragePool{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec,
+			Status: v1alpha1.StoragePoolStatus{VolumeID: id, Health: v1alpha1.PoolHealthy},
+		},
+		SecretDir:   tempDir(t),
+		Credentials: credentials.Set{},
+	}
+	must(t, p.Credentials.Complete(spec.TLS, time.Now()))
+	p.Volume = volfile.Volume{Name: name, ID: id, Spec: spec, Endpoints: map[int]volfile.Endpoint{}, Password: p.Credentials.Password()}
+	for index, given := range spec.Bricks {
+		p.Bricks = append(p.Bricks, p.newBrick(t, index, given.Device))
+	}
+	if spec.Tiebreaker != nil {
+		p.Tiebreaker = p.newBrick(t, volfile.Tiebreaker, "")
+	}
+	p.Publish(t)
+	return p
+}
+
+func (p *Pool) members() []*Brick {
+	if p.Tiebreaker == nil {
+		return p.Bricks
+	}
+	return append([]*Brick{p.Tiebreaker}, p.Bricks...)
+}
+
+// Publish writes every Secret's files, as the operator and the kubelet would.
+func (p *Pool) Publish(t testing.TB) {
+	t.Helper()
+	for _, member := range p.members() {
+		files, err := member.Config.Files(p.Volume, member.secretDir)
+		must(t, err)
+		maps.Copy(files, p.Credentials.Files(volfile.BrickCommonName))
+		writeFiles(t, member.secretDir, files)
+	}
+	files := p.Credentials.Files(volfile.ClientCommonName)
+	files[volfile.ClientKey] = p.Volume.Client(p.SecretDir)
+	writeFiles(t, p.SecretDir, files)
+}
+
+// Mount mounts the pool with a client of its own, and returns the mount point.
+func (p *Pool) Mount(t testing.TB, extraArgs ...string) string {
+	t.Helper()
+	dir, err := TryMount(t, p.SecretDir, p.Object.Name, extraArgs...)
+	must(t, err)
+	return dir
+}
+
+// TryMount mounts what a client Secret's folder describes, and fails if the mount cannot be read.
+func TryMount(t testing.TB, secretDir, pool string, extraArgs ...string) (string, error) {
+	t.Helper()
+	dir := tempDir(t)
+	args, err := volfile.MountArgs(secretDir, pool)
+	must(t, err)
+	client := exec.Command("glusterfs", append(append(append(args, "--no-daemon", "--log-file=-"), extraArgs...), dir)...)
+	client.Stderr = logFile(t, "client")
+	must(t, client.Start())
+	ended := make(chan struct{})
+	go func() { _ = client.Wait(); close(ended) }()
+	t.Cleanup(func() {
+		_ = client.Process.Kill()
+		<-ended
+		_ = unix.Unmount(dir, unix.MNT_DETACH)
+	})
+	Eventually(t, "the client to mount or give up", func() bool {
+		var stat unix.Statfs_t
+		select {
+		case <-ended:
+			err = fmt.Errorf("the client ended: %s", client.ProcessState)
+			return true
+		default:
+			err = unix.Statfs(dir, &stat)
+			return err != nil || stat.Type == unix.FUSE_SUPER_MAGIC
+		}
+	})
+	return dir, err
+}
+
+// AwaitHealed waits until every brick is up and has had nothing to heal for a few looks.
+func (p *Pool) AwaitHealed(t testing.TB) {
+	t.Helper()
+	since := time.Now()
+	Eventually(t, "heals to reach zero", func() bool {
+		for _, member := range p.members() {
+			if report := member.Report(); report.State != v1alpha1.BrickUp || report.PendingHeals > 0 {
+				since = time.Now()
+			}
+		}
+		return time.Since(since) > 1500*time.Millisecond
+	})
+}
+
+// Eventually waits for something that a busy machine may take long over.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %s for %s", patience, what)
+		}
+	}
+}
+
+// tempDir is left to go with the sandbox. Its path has nothing of the test's name, which a volfile could not hold.
+func tempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "")
+	must(t, err)
+	return dir
+}
+
+func writeFiles(t testing.TB, dir string, files map[string][]byte) {
+	t.Helper()
+	for name, data := range files {
+		path := filepath.Join(dir, name)
+		must(t, os.WriteFile(path+".new", data, 0o600))
+		must(t, os.Rename(path+".new", path))
+	}
+}
+
+// logFile returns a file whose end is shown if the test fails.
+func logFile(t testing.TB, name string) *os.File {
+	t.Helper()
+	file, err := os.CreateTemp("", "log")
+	must(t, err)
+	t.Cleanup(func() {
+		if text, _ := os.ReadFile(file.Name()); t.Failed() {
+			t.Logf("the log of %s ends:\n%s", name, text[max(len(text)-3000, 0):])
+		}
+		_ = file.Close()
+	})
+	return file
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
