@@ -90,4 +90,6 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2
 )
 
+require k8s.io/component-helpers v0.37.2 // indirect
+
 tool sigs.k8s.io/controller-tools/cmd/controller-gen

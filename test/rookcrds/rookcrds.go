@@ -34,6 +34,8 @@ var plurals = map[rook.Kind]string{
 	rook.KindFilesystemMirror: "cephfilesystemmirrors",
 	rook.KindNFS:              "cephnfses",
 	rook.KindObjectStore:      "cephobjectstores",
+	rook.KindObjectZone:       "cephobjectzones",
+	rook.KindObjectZoneGroup:  "cephobjectzonegroups",
 	rook.KindRBDMirror:        "cephrbdmirrors",
 }
 

@@ -24,6 +24,8 @@ const (
 	KindFilesystemMirror Kind = "CephFilesystemMirror"
 	KindNFS              Kind = "CephNFS"
 	KindObjectStore      Kind = "CephObjectStore"
+	KindObjectZone       Kind = "CephObjectZone"
+	KindObjectZoneGroup  Kind = "CephObjectZoneGroup"
 	KindRBDMirror        Kind = "CephRBDMirror"
 )
 
