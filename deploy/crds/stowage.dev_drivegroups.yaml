@@ -17,6 +17,12 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.runningOSDs
+      name: Running
+      type: integer
+    - jsonPath: .status.wantedOSDs
+      name: Wanted
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -29,8 +35,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'DriveGroup is a Ceph drive group that stays in force: new matching
-          disks become OSDs.'
+        description: |-
+          DriveGroup is a Ceph drive group that stays in force: new matching disks become OSDs.
+          Deleting it removes no OSD.
         properties:
           apiVersion:
             description: |-
@@ -50,8 +57,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: DriveGroupSpec says which disks become OSDs.
+            description: DriveGroupSpec says which disks become OSDs. A change affects
+              only disks not yet given to Rook.
             properties:
+              blockDBSize:
+                description: BlockDBSize is the size of each DB, in bytes or such
+                  as 64G. By default the first OSDs divide a DB disk among them.
+                maxLength: 32
+                type: string
               clusterNamespace:
                 description: ClusterNamespace is the namespace of the CephCluster.
                 maxLength: 63
@@ -60,9 +73,212 @@ spec:
                 x-kubernetes-validations:
                 - message: clusterNamespace cannot change; make another DriveGroup
                   rule: self == oldSelf
+              crushDeviceClass:
+                description: CrushDeviceClass overrides the class that Rook detects.
+                maxLength: 63
+                pattern: ^[a-zA-Z0-9][a-zA-Z0-9_.-]*$
+                type: string
+              dataDevices:
+                description: DataDevices selects the disks that become OSDs.
+                properties:
+                  all:
+                    description: All selects every available disk.
+                    type: boolean
+                  limit:
+                    description: Limit caps the disks that the group holds on each
+                      host. It does not apply to paths.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  model:
+                    description: Model is a case-sensitive part of the disk's model.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  paths:
+                    description: Paths name disks outright. They must still be available.
+                    items:
+                      description: DevicePath is a disk named outright.
+                      properties:
+                        crushDeviceClass:
+                          description: CrushDeviceClass overrides the group's.
+                          maxLength: 63
+                          pattern: ^[a-zA-Z0-9][a-zA-Z0-9_.-]*$
+                          type: string
+                        path:
+                          description: Path is a device file, a link under /dev/disk,
+                            or a disk's identity.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  rotational:
+                    description: Rotational selects spinning disks if true, and the
+                      others if false.
+                    type: boolean
+                  size:
+                    description: Size is LOW:HIGH, LOW:, :HIGH or EXACT, compared
+                      with the size that `device ls` prints.
+                    maxLength: 96
+                    minLength: 1
+                    type: string
+                  vendor:
+                    description: Vendor is a case-sensitive part of the disk's vendor.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of paths, all, and filters (model, vendor,
+                    size, rotational)
+                  rule: '[has(self.paths), has(self.all) && self.all, has(self.model)
+                    || has(self.vendor) || has(self.size) || has(self.rotational)].filter(x,
+                    x).size() == 1'
+              dbDevices:
+                description: DBDevices selects the disks that those OSDs share for
+                  their DBs.
+                properties:
+                  all:
+                    description: All selects every available disk.
+                    type: boolean
+                  limit:
+                    description: Limit caps the disks that the group holds on each
+                      host. It does not apply to paths.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  model:
+                    description: Model is a case-sensitive part of the disk's model.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  paths:
+                    description: Paths name disks outright. They must still be available.
+                    items:
+                      description: DevicePath is a disk named outright.
+                      properties:
+                        crushDeviceClass:
+                          description: CrushDeviceClass overrides the group's.
+                          maxLength: 63
+                          pattern: ^[a-zA-Z0-9][a-zA-Z0-9_.-]*$
+                          type: string
+                        path:
+                          description: Path is a device file, a link under /dev/disk,
+                            or a disk's identity.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  rotational:
+                    description: Rotational selects spinning disks if true, and the
+                      others if false.
+                    type: boolean
+                  size:
+                    description: Size is LOW:HIGH, LOW:, :HIGH or EXACT, compared
+                      with the size that `device ls` prints.
+                    maxLength: 96
+                    minLength: 1
+                    type: string
+                  vendor:
+                    description: Vendor is a case-sensitive part of the disk's vendor.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of paths, all, and filters (model, vendor,
+                    size, rotational)
+                  rule: '[has(self.paths), has(self.all) && self.all, has(self.model)
+                    || has(self.vendor) || has(self.size) || has(self.rotational)].filter(x,
+                    x).size() == 1'
+              encrypted:
+                description: Encrypted puts the OSDs under dm-crypt. Rook sets this
+                  for a whole node.
+                type: boolean
+              filterLogic:
+                description: FilterLogic joins the filters within each selector. The
+                  default is AND.
+                enum:
+                - AND
+                - OR
+                type: string
+              once:
+                description: Once makes the operator set unmanaged as soon as the
+                  group's OSDs run.
+                type: boolean
+              osdsPerDevice:
+                description: OSDsPerDevice splits each data disk. The default is 1.
+                format: int32
+                maximum: 256
+                minimum: 1
+                type: integer
+              placement:
+                description: Placement selects the hosts.
+                properties:
+                  hostPattern:
+                    description: HostPattern is a glob over the names of Nodes.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                  hostRegex:
+                    description: HostRegex is a regular expression over them, anchored
+                      at its start.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                  hosts:
+                    description: Hosts are names of Nodes.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 5000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  label:
+                    description: 'Label is a host label: L selects the Nodes labelled
+                      ceph-label/L.'
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give hosts, or else a label, a pattern or both
+                  rule: has(self.hosts) != (has(self.label) || has(self.hostPattern)
+                    || has(self.hostRegex))
+                - message: give hostPattern or hostRegex, not both
+                  rule: '!has(self.hostPattern) || !has(self.hostRegex)'
+              serviceID:
+                description: ServiceID is Ceph's service_id, where it differs from
+                  the object's name.
+                maxLength: 253
+                pattern: ^[a-zA-Z0-9_.-]+$
+                type: string
+              unmanaged:
+                description: 'Unmanaged pauses the group: it takes no further disk.'
+                type: boolean
             required:
             - clusterNamespace
+            - dataDevices
+            - placement
             type: object
+            x-kubernetes-validations:
+            - message: all is only for dataDevices
+              rule: '!has(self.dbDevices) || !has(self.dbDevices.all) || !self.dbDevices.all'
+            - message: blockDBSize needs dbDevices
+              rule: '!has(self.blockDBSize) || has(self.dbDevices)'
           status:
             description: DriveGroupStatus is how far the group has come.
             properties:
@@ -127,6 +343,57 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hosts:
+                description: Hosts are those that match, and those where the group
+                  still has disks.
+                items:
+                  description: DriveGroupHost is the group's state on one host.
+                  properties:
+                    handover:
+                      description: |-
+                        Handover is a digest of the disks last written to the CephCluster, kept
+                        until their OSDs run. It shows when another writer has undone that write.
+                      maxLength: 64
+                      type: string
+                    message:
+                      description: Message says what the host waits for, or why it
+                        gives no disk.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      description: Name is the Node's name.
+                      maxLength: 253
+                      type: string
+                    osds:
+                      description: OSDs are the numbers of the group's OSDs here.
+                      items:
+                        format: int32
+                        type: integer
+                      maxItems: 4096
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  type: object
+                maxItems: 5000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              patch:
+                description: Patch is a merge patch, in YAML, that the CephCluster
+                  needs and that Stowage will not apply itself.
+                maxLength: 1572864
+                type: string
+              runningOSDs:
+                description: RunningOSDs counts those whose pod is ready.
+                format: int32
+                type: integer
+              wantedOSDs:
+                description: WantedOSDs counts the OSDs of the disks that the group
+                  has taken.
+                format: int32
+                type: integer
             type: object
         required:
         - spec
