@@ -106,4 +106,6 @@ require (
 	k8s.io/kubelet v0.37.2 // indirect
 )
 
+require k8s.io/component-helpers v0.37.2 // indirect
+
 tool sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -189,6 +189,7 @@ type Brick struct {
 // Disperse is an erasure code.
 //
 // +kubebuilder:validation:XValidation:rule="self.data > self.redundancy",message="data must be greater than redundancy"
+// +kubebuilder:validation:XValidation:rule="self.data % 2 == 0",message="data must be even; 2, 4, 8 and 16 write fastest"
 type Disperse struct {
 	// Data is the number of bricks in a set that must work.
 	// +required

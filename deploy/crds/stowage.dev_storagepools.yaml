@@ -136,6 +136,8 @@ spec:
                   rule: self == oldSelf
                 - message: data must be greater than redundancy
                   rule: self.data > self.redundancy
+                - message: data must be even; 2, 4, 8 and 16 write fastest
+                  rule: self.data % 2 == 0
               external:
                 description: External says where to find the volume of an External
                   pool.

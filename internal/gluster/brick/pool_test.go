@@ -79,12 +79,12 @@ func TestEachTypeOutlivesABrickAndHealsIt(t *testing.T) {
 		// After the first has been healed, the second is stopped, so that reads depend on the heal.
 		first, second int
 	}{
-		"Replica3":            {spec(v1alpha1.PoolReplica3, 3), 0, 1},
-		"Replica3, two sets":  {spec(v1alpha1.PoolReplica3, 6), 4, 3},
-		"Arbiter":             {spec(v1alpha1.PoolArbiter, 3), 0, 1},
-		"Disperse":            {spec(v1alpha1.PoolDisperse, 3), 0, 1},
-		"Disperse, two sets":  {spec(v1alpha1.PoolDisperse, 6), 5, 3},
-		"tiebreaker":          {withTiebreaker(2), 0, 1},
+		"Replica3":             {spec(v1alpha1.PoolReplica3, 3), 0, 1},
+		"Replica3, two sets":   {spec(v1alpha1.PoolReplica3, 6), 4, 3},
+		"Arbiter":              {spec(v1alpha1.PoolArbiter, 3), 0, 1},
+		"Disperse":             {spec(v1alpha1.PoolDisperse, 3), 0, 1},
+		"Disperse, two sets":   {spec(v1alpha1.PoolDisperse, 6), 5, 3},
+		"tiebreaker":           {withTiebreaker(2), 0, 1},
 		"tiebreaker, two sets": {withTiebreaker(4), 3, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
