@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/device"
 	"github.com/stowage-dev/stowage/internal/cli/host"
@@ -35,7 +36,14 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		// status, ls
 		service.NewPS(env),
 	)
-	add("Declare")// apply, diff, rm, restart, daemon
+	kinds := apply.Kinds{}
+	add("Declare",
+		apply.New(env, kinds),
+		apply.NewDiff(env, kinds),
+		service.NewRemove(env, nil),
+		service.NewRestart(env),
+		service.NewDaemon(env),
+	)
 
 	add("Plan")// plan
 

@@ -82,6 +82,18 @@ func (k kind) whyItStays(cluster rook.Cluster) string {
 	}
 }
 
+// Erases lists what Rook destroys when it is told to delete the data.
+func (r *Removal) Erases() []string {
+	var items []string
+	for _, pool := range r.Pools {
+		items = append(items, "pool "+pool)
+	}
+	if r.kind.rook == rook.KindFilesystem {
+		return append(items, "the file system "+r.object.GetName()+", and any other pool that was added to it")
+	}
+	return append(items, "pool .rgw.root, if this is the last object store")
+}
+
 // Commit sets the preserve flags, and then deletes exactly the version of the object that has them.
 func (r *Removal) Commit(ctx context.Context) error {
 	err := kube.RetryOnConflict(func() error {

@@ -1,11 +1,9 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,21 +34,6 @@ type Restarter struct {
 	Await Await
 	// Deleted is told of each daemon whose pod has been deleted.
 	Deleted func(daemon.Daemon)
-}
-
-// RestartOrder puts first the daemons that serve nobody, and the active manager last, so that it fails over once.
-func RestartOrder(daemons []daemon.Daemon) {
-	rank := func(d daemon.Daemon) int {
-		switch {
-		case d.Status != daemon.Running:
-			return 0
-		case d.IsActive:
-			return 2
-		default:
-			return 1
-		}
-	}
-	slices.SortStableFunc(daemons, func(a, b daemon.Daemon) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 // Restartable says why deleting a daemon's pod would not restart it.

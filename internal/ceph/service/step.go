@@ -56,6 +56,9 @@ func (a *Applier) Step(s spec.Service) (change.Step, error) {
 	if err := Check(s); err != nil {
 		return nil, err
 	}
+	if s.Type == spec.TypeOSD && !s.IsOSDPlaceholder() {
+		return nil, fmt.Errorf("%s is a drive group, which is not kept in Rook's objects", s.Name())
+	}
 	k, err := kindOf(s.Type)
 	if err != nil {
 		return nil, err
