@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -80,7 +82,9 @@ func runSandbox(recipe rootfs.Recipe) error {
 	// Nothing is mounted on it in this namespace.
 	defer os.RemoveAll(scratch)
 	runtime.LockOSThread() // Pdeathsig follows the thread
-	cmd := again("/proc/self/exe", partInit, os.Args[1:]...)
+	// The sandbox cannot reach the log from which `go test` decides to reuse a result.
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile=") })
+	cmd := again("/proc/self/exe", partInit, args...)
 	cmd.Env = append(cmd.Env, scratchVariable+"="+scratch, rootVariable+"="+root)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
