@@ -1,0 +1,69 @@
+package provision
+
+import (
+	"context"
+
+	"github.com/container-storage-interface/spec/lib/go/csi"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/kube"
+)
+
+// reclaimFinalizer is the one that Kubernetes documents for CSI volumes. With
+// it, deleting a PersistentVolume before its claim leaks nothing.
+const reclaimFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
+
+func needsReclaiming(pv *corev1.PersistentVolume) bool {
+	return IsOurs(pv) && (toErase(pv) || pv.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(pv, reclaimFinalizer))
+}
+
+func toErase(pv *corev1.PersistentVolume) bool {
+	return pv.Annotations[provisionedByAnnotation] == v1alpha1.PoolDriver && pv.Spec.ClaimRef != nil &&
+		pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete && pv.Status.Phase == corev1.VolumeReleased
+}
+
+func (p *provisioner) reclaim(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	pv := &corev1.PersistentVolume{}
+	if err := p.live.Get(ctx, request.NamespacedName, pv); err != nil || !needsReclaiming(pv) {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	var err error
+	switch {
+	case toErase(pv):
+		err = p.erase(ctx, pv)
+	case pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete || pv.Spec.ClaimRef == nil:
+		err = p.letGo(ctx, pv)
+	}
+	return p.report(pv, "VolumeFailedDelete", client.IgnoreNotFound(err))
+}
+
+func (p *provisioner) erase(ctx context.Context, pv *corev1.PersistentVolume) error {
+	// The phase lags behind an administrator who points the volume at a new claim.
+	var claim corev1.PersistentVolumeClaim
+	ref := pv.Spec.ClaimRef
+	err := p.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &claim)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if ref.UID == "" || claim.UID == ref.UID && (claim.Spec.VolumeName == "" || claim.Spec.VolumeName == pv.Name) {
+		return nil
+	}
+	if _, err := p.service.DeleteVolume(ctx, &csi.DeleteVolumeRequest{VolumeId: pv.Spec.CSI.VolumeHandle}); err != nil {
+		return err
+	}
+	if err := p.letGo(ctx, pv); err != nil {
+		return err
+	}
+	return p.live.Delete(ctx, pv, client.Preconditions{UID: &pv.UID})
+}
+
+func (p *provisioner) letGo(ctx context.Context, pv *corev1.PersistentVolume) error {
+	before := pv.DeepCopy()
+	controllerutil.RemoveFinalizer(pv, reclaimFinalizer)
+	_, err := kube.Patch(ctx, p.live, before, pv)
+	return err
+}

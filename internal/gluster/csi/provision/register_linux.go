@@ -1,0 +1,91 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
+)
+
+const (
+	// workers outnumber those that three silent pools can hold up.
+	workers      = 4 * rpc.LaneWidth
+	firstRetry   = 100 * time.Millisecond
+	longestRetry = 20 * time.Second
+	// maxNote is the API server's limit for an event's text.
+	maxNote = 1000
+)
+
+// provisioner is what the reconcilers share.
+type provisioner struct {
+	// cached is for noticing work; whatever erases or fences is decided from live.
+	cached  client.Reader
+	live    client.Client
+	events  events.EventRecorder
+	service *controller.Service
+}
+
+// Options say where a provisioner works.
+type Options struct {
+	// Namespace is Stowage's, and has the pools' Secrets.
+	Namespace string
+	// RunDir is private to the provisioner, and will hold the pools' credentials and mounts.
+	RunDir string
+}
+
+// Register adds the controllers that drive a service to a manager.
+func Register(mgr manager.Manager, live client.Client, service *controller.Service, options Options) error {
+	p := &provisioner{cached: mgr.GetCache(), live: live, events: mgr.GetEventRecorder(v1alpha1.PoolDriver), service: service}
+	service.Cluster = p
+	add := func(name string, kind client.Object, wanted func(client.Object) bool, work reconcile.Func) error {
+		return builder.ControllerManagedBy(mgr).Named(name).
+			For(kind, builder.WithPredicates(predicate.NewPredicateFuncs(wanted))).
+			WithOptions(ctrlcontroller.Options{
+				MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
+				RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
+			}).Complete(work)
+	}
+	claims := func(wanted func(*corev1.PersistentVolumeClaim) bool) func(client.Object) bool {
+		return func(o client.Object) bool { return wanted(o.(*corev1.PersistentVolumeClaim)) }
+	}
+	pools := &mounts{provisioner: p, Options: options, running: map[string]*mounted{}}
+	return errors.Join(
+		mgr.Add(manager.RunnableFunc(pools.stopAllAtEnd)),
+		add("pool-mounts", &v1alpha1.StoragePool{}, func(client.Object) bool { return true }, pools.reconcile),
+		add("provision", &corev1.PersistentVolumeClaim{}, claims(needsProvisioning), p.provision),
+		add("resize", &corev1.PersistentVolumeClaim{}, claims(needsResizing), p.resize),
+		add("reclaim", &corev1.PersistentVolume{}, func(o client.Object) bool { return needsReclaiming(o.(*corev1.PersistentVolume)) }, p.reclaim),
+	)
+}
+
+// report shows a failure on an object, and has the work tried again, for ever.
+func (p *provisioner) report(object runtime.Object, reason string, err error) (reconcile.Result, error) {
+	if apierrors.IsConflict(err) || status.Code(err) == codes.Aborted {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		p.warn(object, reason, status.Convert(err).Message())
+	}
+	return reconcile.Result{}, err
+}
+
+func (p *provisioner) warn(object runtime.Object, reason, message string) {
+	p.events.Eventf(object, nil, corev1.EventTypeWarning, reason, reason, "%.*s", maxNote, message)
+}

@@ -1,0 +1,190 @@
+package volume
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const chunkSize = 128 << 10
+
+// copyImage copies a file that nobody is writing, and makes the copy at least size bytes long.
+func copyImage(from, to string, size int64) error {
+	before, err := Fresh(from)
+	if err != nil {
+		return err
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	// The kernel may still have pages from an earlier copy.
+	if err := unix.Fadvise(int(source.Fd()), 0, 0, unix.FADV_DONTNEED); err != nil {
+		return err
+	}
+	if err := copyFile(source, to, max(size, int64(before.Size))); err != nil {
+		return err
+	}
+	after, err := Fresh(from)
+	if err == nil && (after.Mtime != before.Mtime || after.Size != before.Size) {
+		return fmt.Errorf("the image is %w: it was written while being copied; stop the pod that uses it", ErrInUse)
+	}
+	return err
+}
+
+// copyFile leaves holes where the source has holes or zeros.
+func copyFile(source *os.File, to string, size int64) error {
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	chunk := make([]byte, min(chunkSize, size))
+	for offset := int64(0); offset < size; {
+		n, err := source.ReadAt(chunk, offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if n == 0 {
+			break
+		}
+		if bytes.Count(chunk[:n], []byte{0}) == n {
+			offset = nextData(source, offset+int64(n), size)
+			continue
+		}
+		if _, err := target.WriteAt(chunk[:n], offset); err != nil {
+			return err
+		}
+		offset += int64(n)
+	}
+	return errors.Join(target.Truncate(size), target.Sync())
+}
+
+// nextData skips a hole. Where the pool cannot tell, it skips nothing.
+func nextData(file *os.File, offset, size int64) int64 {
+	next, err := file.Seek(offset, unix.SEEK_DATA)
+	switch {
+	case errors.Is(err, unix.ENXIO):
+		return size
+	case err != nil:
+		return offset
+	}
+	return max(offset, next-next%chunkSize)
+}
+
+// treeCopy reads through an os.Root, because a pod may swap a directory for a link while we walk.
+type treeCopy struct {
+	source *os.Root
+	to     string
+	// linked maps the inode of a file with several names to its copy.
+	linked map[uint64]string
+}
+
+// copyTree copies a directory with its owners, modes, times, links and users' attributes.
+func copyTree(from, to string) error {
+	source, err := os.OpenRoot(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return treeCopy{source, to, map[uint64]string{}}.entry(".")
+}
+
+func (c treeCopy) entry(name string) error {
+	info, err := c.source.Lstat(name)
+	if err != nil {
+		return err
+	}
+	stat, target := info.Sys().(*syscall.Stat_t), filepath.Join(c.to, name)
+	if !info.IsDir() && stat.Nlink > 1 {
+		if first, seen := c.linked[stat.Ino]; seen {
+			return os.Link(first, target)
+		}
+		c.linked[stat.Ino] = target
+	}
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0:
+		link, err := c.source.Readlink(name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(os.Symlink(link, target), os.Lchown(target, int(stat.Uid), int(stat.Gid)))
+	case info.IsDir(), info.Mode().IsRegular():
+		err = c.content(name, target, info)
+	default:
+		err = unix.Mknod(target, stat.Mode, int(stat.Rdev))
+	}
+	if err != nil {
+		return err
+	}
+	// In this order, since a change of owner clears the set-user-ID bit.
+	return errors.Join(
+		os.Lchown(target, int(stat.Uid), int(stat.Gid)),
+		os.Chmod(target, info.Mode()),
+		os.Chtimes(target, time.Time{}, info.ModTime()),
+	)
+}
+
+func (c treeCopy) content(name, target string, info fs.FileInfo) error {
+	source, err := c.source.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if info.IsDir() {
+		err = c.children(source, name, target)
+	} else {
+		err = copyFile(source, target, info.Size())
+	}
+	if err != nil {
+		return err
+	}
+	return copyAttributes(int(source.Fd()), target)
+}
+
+func (c treeCopy) children(dir *os.File, name, target string) error {
+	children, err := dir.Readdirnames(0)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(target, 0o700); err != nil {
+		return err
+	}
+	for _, child := range children {
+		if err := c.entry(filepath.Join(name, child)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyAttributes(source int, target string) error {
+	const maxAttribute = 64 << 10
+	buffer := make([]byte, maxAttribute)
+	n, err := unix.Flistxattr(source, buffer)
+	if err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(string(buffer[:n]), "\x00") {
+		if !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl_") {
+			continue
+		}
+		if n, err = unix.Fgetxattr(source, name, buffer); err != nil {
+			return err
+		}
+		if err := setAttribute(target, name, string(buffer[:n])); err != nil {
+			return err
+		}
+	}
+	return nil
+}

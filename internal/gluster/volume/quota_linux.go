@@ -1,0 +1,88 @@
+package volume
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The attributes of Gluster's simple-quota.
+const (
+	// MarkAttribute makes a directory the top of a quota. Only a mount with QuotaClientFlag may set it.
+	MarkAttribute       = "trusted.glusterfs.namespace"
+	LimitAttribute      = "trusted.gfs.squota.limit"
+	shareAttribute      = "trusted.gfs.squota.size"
+	totalUsageAttribute = "glusterfs.quota.total-usage"
+	disableAttribute    = "glusterfs.quota.disable-check"
+)
+
+// QuotaClientFlag makes a glusterfs client one that may start quotas.
+const QuotaClientFlag = "--client-pid=-14"
+
+// HasQuota tells whether Gluster limits and counts the volume's bytes.
+func (s Store) HasQuota(record Record) bool { return record.Kind == Directory && s.Sets > 0 }
+
+func (s Store) startQuota(record Record, fresh bool) error {
+	dir := s.dir(record.Name)
+	// Gluster refuses the mark once the directory has entries, and it has none before the limit is set.
+	if err := setAttribute(dir, MarkAttribute, "true"); err != nil && (fresh || !errors.Is(err, unix.EPERM)) {
+		return err
+	}
+	return s.SetLimit(record, record.SizeBytes)
+}
+
+// SetLimit sets the quota on every brick that is up. No heal carries it to the others.
+func (s Store) SetLimit(record Record, limit int64) error {
+	return setAttribute(s.dir(record.Name), LimitAttribute, strconv.FormatInt(limit, 10))
+}
+
+// Usage is what the bricks say of a directory volume.
+type Usage struct {
+	// Limit is rounded up by as much as one block for each fragment.
+	Limit int64
+	// Used stops just above Limit if the volume is over its size and spread over several sets.
+	Used int64
+}
+
+// Usage asks the bricks, which also makes them save their count: a restart forgets the rest.
+func (s Store) Usage(record Record) (Usage, error) {
+	dir := s.dir(record.Name)
+	var stat unix.Statfs_t
+	if err := unix.Statfs(dir, &stat); err != nil {
+		return Usage{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	usage := Usage{Limit: int64(stat.Blocks) * stat.Frsize, Used: int64(stat.Blocks-stat.Bfree) * stat.Frsize}
+	if stat.Bfree == 0 {
+		usage.Used = max(usage.Used, s.share(dir))
+	}
+	return usage, nil
+}
+
+// share is one set's count, which unlike statfs goes on past the limit. It is 0 if unknown.
+func (s Store) share(dir string) int64 {
+	text := make([]byte, 32)
+	n, err := unix.Getxattr(dir, shareAttribute, text)
+	if err != nil {
+		return 0
+	}
+	bytes, _ := strconv.ParseInt(strings.TrimRight(string(text[:n]), "\x00"), 10, 64)
+	return bytes * s.Fragments
+}
+
+// ShareUsage tells each set what all of them hold, or each would allow the whole
+// limit. A brick that was told once stops counting for itself, so a lone set is never told.
+func (s Store) ShareUsage(record Record, used int64) error {
+	if s.Sets < 2 {
+		return nil
+	}
+	return setAttribute(s.dir(record.Name), totalUsageAttribute, strconv.FormatInt(used/s.Fragments, 10))
+}
+
+// EnforceQuotas undoes the switch with which any user of any volume can turn off the whole pool's quotas.
+func (s Store) EnforceQuotas() error {
+	return setAttribute(filepath.Join(s.Root, volumesDir), disableAttribute, "0")
+}
