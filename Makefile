@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: image lab-up lab-down build test lint generate check-generated
+.PHONY: e2e image lab-up lab-down build test lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -31,3 +31,6 @@ lab-up: ## Start three Kubernetes nodes on this machine (needs root)
 
 lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
+
+e2e: ## End-to-end tests in a new lab (needs root)
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
