@@ -11,7 +11,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=stowage
 // +kubebuilder:subresource:status
-// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'osd-' + string(self.spec.osdID) + '-' + self.spec.osdUUID.substring(0, 8)",message="the name must be osd-<osdID>-<first 8 characters of osdUUID>"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'osd-%d-%s'.format([self.spec.osdID, self.spec.osdUUID.substring(0, 8)])",message="the name must be osd-<osdID>-<first 8 characters of osdUUID>"
 // +kubebuilder:printcolumn:name="Action",type=string,JSONPath=`.spec.action`
 // +kubebuilder:printcolumn:name="Host",type=string,JSONPath=`.status.osd.node`
 // +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.status.step`

@@ -50,6 +50,10 @@ type OSDRecord struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Node string `json:"node,omitempty"`
+	// Hostname is Rook's name for that Node.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Hostname string `json:"hostname,omitempty"`
 	// FailureDomain is the CRUSH bucket whose OSDs may drain together with this one.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253

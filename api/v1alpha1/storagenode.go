@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // RefreshAnnotation asks a node's agent for a fresh look at its disks. The
 // agent scans after it sees a new value, then copies it to status.refreshToken.
@@ -165,4 +169,15 @@ func (n *StorageNode) Claim(diskID string) (Claim, bool) {
 		}
 	}
 	return Claim{}, false
+}
+
+// SetLight records that a light is on, or forgets it.
+func (n *StorageNode) SetLight(light Light, on bool) {
+	at := slices.IndexFunc(n.Spec.Lights, func(l Light) bool { return l.DiskID == light.DiskID && l.Kind == light.Kind })
+	switch {
+	case on && at < 0:
+		n.Spec.Lights = append(n.Spec.Lights, light)
+	case !on && at >= 0:
+		n.Spec.Lights = slices.Delete(n.Spec.Lights, at, at+1)
+	}
 }

@@ -326,6 +326,10 @@ spec:
                       drain together with this one.
                     maxLength: 253
                     type: string
+                  hostname:
+                    description: Hostname is Rook's name for that Node.
+                    maxLength: 253
+                    type: string
                   in:
                     description: In is false if the OSD was marked out already.
                     type: boolean
@@ -506,8 +510,8 @@ spec:
         type: object
         x-kubernetes-validations:
         - message: the name must be osd-<osdID>-<first 8 characters of osdUUID>
-          rule: self.metadata.name == 'osd-' + string(self.spec.osdID) + '-' + self.spec.osdUUID.substring(0,
-            8)
+          rule: self.metadata.name == 'osd-%d-%s'.format([self.spec.osdID, self.spec.osdUUID.substring(0,
+            8)])
     served: true
     storage: true
     subresources:

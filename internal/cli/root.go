@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/device"
 	"github.com/stowage-dev/stowage/internal/cli/host"
 	"github.com/stowage-dev/stowage/internal/cli/install"
+	"github.com/stowage-dev/stowage/internal/cli/osd"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/version"
@@ -50,7 +51,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 	add("Hosts and disks",
 		host.New(env),
 		device.New(env),
-		// osd
+		osd.New(env),
 	)
 	add("Stowage itself",
 		install.NewInstall(env),

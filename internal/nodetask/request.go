@@ -1,7 +1,13 @@
 // Package nodetask runs everything that changes a disk or a light, as a short Job pinned to one node.
 package nodetask
 
-import "github.com/stowage-dev/stowage/api/v1alpha1"
+import (
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
 
 // Request is the work of one task. It reaches the node as `stowage node TASK --request JSON`, so it holds no secret.
 type Request interface {
@@ -14,6 +20,24 @@ type OSD struct {
 	ClusterFSID string `json:"clusterFSID"`
 	UUID        string `json:"uuid"`
 	ID          int32  `json:"id"`
+}
+
+// String is the OSD's name in Ceph.
+func (o OSD) String() string { return fmt.Sprintf("osd.%d", o.ID) }
+
+// Validate refuses an OSD that is not fully identified, since an empty value could match a damaged label.
+func (o OSD) Validate() error {
+	for _, id := range []string{o.ClusterFSID, o.UUID} {
+		if parsed, err := uuid.Parse(id); err != nil || parsed == uuid.Nil || parsed.String() != id || o.ID < 0 {
+			return fmt.Errorf("%s needs a cluster fsid and a uuid as Ceph prints them, and has %q and %q", o, o.ClusterFSID, o.UUID)
+		}
+	}
+	return nil
+}
+
+// Owns tells whether a volume's labels name this OSD. Those of a raw DB or WAL name no cluster.
+func (o OSD) Owns(volume v1alpha1.OSDVolume) bool {
+	return volume.UUID == o.UUID && (volume.ClusterFSID == "" || volume.ClusterFSID == o.ClusterFSID)
 }
 
 // CloseEncrypted closes the dm-crypt mappings of one OSD's block, DB and WAL, and no others.
@@ -35,6 +59,8 @@ type Target struct {
 	SizeBytes int64  `json:"sizeBytes"`
 	// Signatures are those of the disk and its partitions. Fewer are fine, since a wipe may have been cut off.
 	Signatures []v1alpha1.Signature `json:"signatures,omitempty"`
+	// OSDs are the uuids of the OSDs on the disk. LVM's signature stays the same when one is added.
+	OSDs []string `json:"osds,omitempty"`
 }
 
 // TargetOf records how a disk looks.
@@ -43,6 +69,9 @@ func TargetOf(disk v1alpha1.Disk) Target {
 	target.Signatures = append(target.Signatures, disk.Signatures...)
 	for _, partition := range disk.Partitions {
 		target.Signatures = append(target.Signatures, partition.Signatures...)
+	}
+	for _, osd := range disk.OSDs {
+		target.OSDs = append(target.OSDs, osd.UUID)
 	}
 	return target
 }
@@ -59,13 +88,13 @@ type Wipe struct {
 func (Wipe) Task() string { return "wipe" }
 
 // Prepare makes a new OSD under the id of a destroyed one, and leaves starting it to Rook.
-// Its output is the new OSD's uuid.
+// Its output is the new OSD's uuid. It can be run again after any outcome.
 type Prepare struct {
 	// Old is the destroyed OSD.
 	Old         OSD    `json:"old"`
 	DeviceClass string `json:"deviceClass,omitempty"`
 	Encrypted   bool   `json:"encrypted,omitempty"`
-	// LVM is false for ceph-volume's raw mode.
+	// LVM is false for what ceph-volume calls raw mode.
 	LVM  bool      `json:"lvm,omitempty"`
 	Data NewVolume `json:"data"`
 	// DB and WAL say where those go, if not on the data disk.
@@ -75,6 +104,11 @@ type Prepare struct {
 
 // Task implements Request.
 func (Prepare) Task() string { return "prepare" }
+
+// NewUUID is the new OSD's uuid. It follows from the old one, so that a second run knows the first one's work.
+func (p Prepare) NewUUID() string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte("stowage.dev/successor/"+p.Old.ClusterFSID+"/"+p.Old.UUID)).String()
+}
 
 // NewVolume is where one part of a new OSD goes.
 type NewVolume struct {

@@ -12,10 +12,8 @@ type OSDMap struct {
 	NearFullRatio float64 `json:"nearfull_ratio"`
 	// Flags are the cluster-wide ones, such as nobackfill.
 	Flags []string `json:"flags_set"`
-	// BucketFlags are the flags set on CRUSH buckets, by bucket name.
-	BucketFlags map[string][]string `json:"crush_node_flags"`
-	OSDs        []OSD               `json:"osds"`
-	Pools       []Pool              `json:"pools"`
+	OSDs  []OSD    `json:"osds"`
+	Pools []Pool   `json:"pools"`
 }
 
 // OSD is one entry of the OSD map.
@@ -29,6 +27,9 @@ type OSD struct {
 
 // Destroyed tells whether only the id is left. A destroyed OSD has no uuid.
 func (o OSD) Destroyed() bool { return slices.Contains(o.State, "destroyed") }
+
+// NoOut tells whether the OSD has a flag of its own that keeps it in while it is down.
+func (o OSD) NoOut() bool { return slices.Contains(o.State, "noout") }
 
 // Pool is one Ceph pool.
 type Pool struct {
@@ -129,11 +130,17 @@ func forced(force bool, args ...string) []string {
 	return args
 }
 
-// SetNoOut keeps the OSDs of a CRUSH bucket in while they are down, or stops doing so.
-func (c *Client) SetNoOut(ctx context.Context, bucket string, on bool) error {
-	verb := "unset-group"
-	if on {
-		verb = "set-group"
+// SetNoOut keeps OSDs in while they are down, or stops doing so.
+func (c *Client) SetNoOut(ctx context.Context, on bool, ids ...int32) error {
+	if len(ids) == 0 {
+		return nil
 	}
-	return c.do(ctx, "osd", verb, "noout", bucket)
+	args := []string{"osd", "unset-group", "noout"}
+	if on {
+		args[1] = "set-group"
+	}
+	for _, id := range ids {
+		args = append(args, "osd."+number(id))
+	}
+	return c.do(ctx, args...)
 }

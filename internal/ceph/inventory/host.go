@@ -21,9 +21,14 @@ type HostStatus string
 const (
 	// Offline is a Node that is not ready.
 	Offline HostStatus = "offline"
+	// Maintenance is a host between `host maintenance enter` and `exit`.
+	Maintenance HostStatus = "maintenance"
 	// Cordoned is a Node that takes no new pods.
 	Cordoned HostStatus = "cordoned"
 )
+
+// MaintenancePrefix, with a CephCluster's namespace, is the annotation of a Node in maintenance.
+const MaintenancePrefix = "maintenance.stowage.dev/"
 
 // Host is one entry of `ceph orch host ls`.
 type Host struct {
@@ -67,6 +72,11 @@ func StatusOf(node *corev1.Node) HostStatus {
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
 			return Offline
+		}
+	}
+	for key := range node.Annotations {
+		if strings.HasPrefix(key, MaintenancePrefix) {
+			return Maintenance
 		}
 	}
 	if node.Spec.Unschedulable {

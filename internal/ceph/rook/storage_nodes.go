@@ -50,7 +50,7 @@ func (p OSDPlacement) Bars(node *corev1.Node) string {
 	}
 	// Unlike the scheduler, Rook minds PreferNoSchedule too.
 	for _, taint := range node.Spec.Taints {
-		if !slices.ContainsFunc(p.tolerations, func(t corev1.Toleration) bool { return tolerates(t, taint) }) {
+		if !p.Tolerates(taint) {
 			return "the CephCluster's OSD placement does not tolerate the taint " + taint.Key
 		}
 	}
@@ -63,6 +63,11 @@ func (p OSDPlacement) Bars(node *corev1.Node) string {
 		}
 	}
 	return "the node is outside the CephCluster's OSD node affinity"
+}
+
+// Tolerates tells whether Rook prepares disks in spite of a taint.
+func (p OSDPlacement) Tolerates(taint corev1.Taint) bool {
+	return slices.ContainsFunc(p.tolerations, func(t corev1.Toleration) bool { return tolerates(t, taint) })
 }
 
 func tolerates(t corev1.Toleration, taint corev1.Taint) bool {

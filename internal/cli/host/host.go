@@ -18,7 +18,7 @@ import (
 
 // New returns `host`.
 func New(env *cmdenv.Env) *cobra.Command {
-	return cmdenv.Group("host", "List and label hosts", newList(env), newLabel(env))
+	return cmdenv.Group("host", "List, label, drain and stop hosts", newList(env), newLabel(env), newOKToStop(env), newMaintenance(env), newDrain(env))
 }
 
 type listOptions struct {
@@ -43,16 +43,16 @@ func newList(env *cmdenv.Env) *cobra.Command {
 	o.AddFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.placement.HostPattern.Pattern, "host-pattern", "", "only the hosts whose name matches this glob")
 	cmd.Flags().StringVar(&o.placement.Label, "label", "", "only the hosts with this label")
-	cmd.Flags().StringVar(&o.status, "host-status", "", "only the hosts that are offline, or cordoned (Ceph's word, maintenance, means the same)")
+	cmd.Flags().StringVar(&o.status, "host-status", "", "only the hosts that are offline, cordoned or in maintenance")
 	return cmd
 }
 
-var statuses = map[string]inventory.HostStatus{"": "", "offline": inventory.Offline, "cordoned": inventory.Cordoned, "maintenance": inventory.Cordoned}
+var statuses = map[string]inventory.HostStatus{"": "", "offline": inventory.Offline, "cordoned": inventory.Cordoned, "maintenance": inventory.Maintenance}
 
 func (o *listOptions) run(ctx context.Context, env *cmdenv.Env) error {
 	status, known := statuses[strings.ToLower(o.status)]
 	if !known {
-		return cmdenv.Usagef("no host has the status %q; use offline or cordoned", o.status)
+		return cmdenv.Usagef("no host has the status %q; use offline, cordoned or maintenance", o.status)
 	}
 	if err := o.placement.Validate(); err != nil {
 		return cmdenv.Usagef("%w", err)

@@ -1,0 +1,119 @@
+package osd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/client"
+)
+
+func (p *pass) drain(ctx context.Context) (step, error) {
+	seen, err := p.lookForOurs(ctx)
+	if err != nil {
+		return "", err
+	}
+	if _, err := p.changeDeployment(ctx, fence); err != nil {
+		return "", err
+	}
+	if seen.holder != theOSD || p.spec.Force {
+		return v1alpha1.StepStopping, nil
+	}
+	if err := p.moveDataAway(ctx, seen); err != nil {
+		return "", err
+	}
+	safe, err := seen.ceph.SafeToDestroy(ctx, p.spec.OSDID)
+	if err != nil {
+		return "", err
+	}
+	if !safe {
+		return "", p.reportDrain(ctx, seen)
+	}
+	p.drained()
+	return v1alpha1.StepStopping, nil
+}
+
+// moveDataAway marks a replaced OSD out, which keeps its host's weight, so that the data comes
+// straight back. A removed one loses its weight instead, so that the purge moves nothing more.
+func (p *pass) moveDataAway(ctx context.Context, seen sighting) error {
+	// A down OSD with no weight still counts as down in Ceph's health until it is out.
+	if seen.In == 1 && (p.replacing() || seen.Up == 0) {
+		if err := seen.ceph.MarkOut(ctx, p.spec.OSDID); err != nil {
+			return err
+		}
+	}
+	if p.replacing() {
+		return nil
+	}
+	return p.setWeight(ctx, seen.ceph, 0)
+}
+
+// setWeight gives the id a CRUSH weight, if it is in the CRUSH map.
+func (p *pass) setWeight(ctx context.Context, ceph *client.Client, weight int64) error {
+	tree, err := ceph.CrushTree(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range tree {
+		if want := float64(weight) / WeightOne; node.ID == p.spec.OSDID && node.Weight != want {
+			return ceph.Reweight(ctx, p.spec.OSDID, want)
+		}
+	}
+	return nil
+}
+
+func (p *pass) progress(left int32) *v1alpha1.DrainProgress {
+	if p.status.Drain == nil {
+		p.status.Drain = &v1alpha1.DrainProgress{StartedAt: *p.status.StepSince}
+	}
+	drain := p.status.Drain
+	drain.PGs, drain.PGsLeft = max(drain.PGs, left), left
+	return drain
+}
+
+func (p *pass) drained() {
+	if drain := p.progress(0); drain.DoneAt == nil {
+		drain.DoneAt = p.now()
+	}
+}
+
+// reportDrain records the progress, and pauses for a time that fits what is left.
+func (p *pass) reportDrain(ctx context.Context, seen sighting) error {
+	left, what, err := pgsLeft(ctx, seen)
+	if errors.Is(err, client.ErrPGsUnknown) {
+		return wait(pollRetry, ReasonDraining, "osd.%d is draining: %v", p.spec.OSDID, err)
+	}
+	if err != nil {
+		return err
+	}
+	after := pollFast
+	if _, remaining, known := Pace(p.progress(int32(left)), p.Now()); known {
+		after = min(max(remaining/10, pollFast), pollRetry)
+	}
+	if flag := pausingFlag(seen.osdMap); flag != "" {
+		what += fmt.Sprintf(", and the flag %s holds them", flag)
+		after = pollRetry
+	}
+	return wait(after, ReasonDraining, "osd.%d is not safe to destroy: %d PGs %s", p.spec.OSDID, left, what)
+}
+
+// pgsLeft counts what Ceph waits for. A down OSD cannot say what it holds, so Ceph waits for every PG.
+func pgsLeft(ctx context.Context, seen sighting) (count int, what string, err error) {
+	if seen.Up == 0 {
+		summary, err := seen.ceph.PGSummary(ctx)
+		return summary.Unclean(), "are not active and clean", err
+	}
+	pgs, err := seen.ceph.PGsOn(ctx, seen.ID)
+	return len(pgs), "are still on it", err
+}
+
+// Pace gives a drain's rate in PGs a minute and the time that it still needs, once something has moved.
+func Pace(drain *v1alpha1.DrainProgress, now time.Time) (perMinute float64, remaining time.Duration, known bool) {
+	moved, elapsed := drain.PGs-drain.PGsLeft, now.Sub(drain.StartedAt.Time)
+	if moved <= 0 || elapsed <= 0 {
+		return 0, 0, false
+	}
+	return float64(moved) / elapsed.Minutes(), elapsed / time.Duration(moved) * time.Duration(drain.PGsLeft), true
+}

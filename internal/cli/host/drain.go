@@ -1,0 +1,52 @@
+package host
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stowage-dev/stowage/internal/ceph/osd"
+	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	osdcli "github.com/stowage-dev/stowage/internal/cli/osd"
+)
+
+func newDrain(env *cmdenv.Env) *cobra.Command {
+	var o osdcli.Options
+	var zap bool
+	cmd := &cobra.Command{
+		Use:   "drain HOST",
+		Short: "Remove all the OSDs of a host",
+		Long: `Remove all the OSDs of a host, as "osd rm" would, after showing the plan and asking.
+The host may be gone already. Its other daemons move when you drain the Node.`,
+		Example: `  stowage host drain node4 --dry-run
+  stowage host drain node4 --zap --wait`,
+		Args: cobra.ExactArgs(1),
+	}
+	o.AddFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&zap, "zap-osd-devices", false, "Ceph's name for --zap")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, host := cmd.Context(), args[0]
+		if zap {
+			if err := cmd.Flags().Set("zap", "true"); err != nil {
+				return err
+			}
+		}
+		ceph, err := env.Ceph(ctx)
+		if err != nil {
+			return err
+		}
+		osds, err := osd.OnHost(ctx, ceph.Client, host)
+		if err != nil {
+			return err
+		}
+		if len(osds) > 0 {
+			return o.Run(ctx, env, osd.IDs(osds))
+		}
+		if _, err := connect(ctx, env, host); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(env.Out, "Host %s has no OSDs: no change\n", host)
+		return err
+	}
+	return cmd
+}
