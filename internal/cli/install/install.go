@@ -40,10 +40,10 @@ follows this program's version unless you have named one.`,
 			return cmdenv.Usagef("--namespace names a CephCluster's namespace; Stowage's own is --stowage-namespace")
 		}
 		fromFlags := override(settings.Default())
+		if err := fromFlags.Validate(); err != nil {
+			return cmdenv.Usagef("%w", err)
+		}
 		if export {
-			if err := fromFlags.Validate(); err != nil {
-				return cmdenv.Usagef("%w", err)
-			}
 			return install.Export(env.Out, fromFlags)
 		}
 		return run(cmd.Context(), env, change, override)

@@ -1,0 +1,166 @@
+package install_test
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/agent"
+	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/operator"
+	"github.com/stowage-dev/stowage/test/fakehost"
+)
+
+// agentPod makes a Node, and the pod that the DaemonSet would put there.
+func agentPod(t *testing.T, agents *appsv1.DaemonSet, node string) *corev1.Pod {
+	must(t, server.Client.Create(t.Context(), &corev1.Node{ObjectMeta: named("", node)}))
+	template := agents.Spec.Template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace, pod.Name, pod.Spec.NodeName = home, "agent-"+node, node
+	must(t, server.Client.Create(t.Context(), pod))
+	return pod
+}
+
+// as logs in with an account's token, bound to a pod as a kubelet's would be if one is given.
+func as(t *testing.T, account string, pod *corev1.Pod) (*rest.Config, client.Client) {
+	request := &authenticationv1.TokenRequest{}
+	if pod != nil {
+		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name}
+	}
+	must(t, server.Client.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named(home, account)}, request))
+	config := rest.AnonymousClientConfig(server.Config)
+	config.BearerToken = request.Status.Token
+	c, err := client.New(config, client.Options{Scheme: kube.Scheme()})
+	must(t, err)
+	return config, c
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil }) != nil {
+		t.Fatal("never happened:", what)
+	}
+}
+
+// background runs a role until stop is called.
+func background(t *testing.T, role func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := role(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+	return func() { cancel(); running.Wait() }
+}
+
+func merge(patch string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(patch)) }
+
+func refusedWith(err error, phrase string) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), phrase)
+}
+
+func TestAnAgentWritesOnlyItsOwnStatus(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	ctx := t.Context()
+	_, agents := workloads(t, home)
+	config, c := as(t, "stowage-agent", agentPod(t, agents, "own"))
+	_, unbound := as(t, "stowage-agent", nil)
+	node := func(name string) *v1alpha1.StorageNode { return &v1alpha1.StorageNode{ObjectMeta: named("", name)} }
+	must(t, server.Client.Create(ctx, node("other")))
+	const notOwn = "the node that its pod runs on"
+	eventually(t, "the policy takes effect", func() bool { return refusedWith(c.Create(ctx, node("new"), client.DryRunAll), notOwn) })
+
+	claiming := node("own")
+	claiming.Spec.AwaitingDisk = []string{"x"}
+	if err := c.Create(ctx, claiming); !refusedWith(err, "only the status") {
+		t.Errorf("create with a spec: %v", err)
+	}
+
+	m := fakehost.New(t)
+	m.AttachSATA("sda")
+	defer background(t, func(ctx context.Context) error {
+		return agent.Start(ctx, config, agent.Options{Node: "own", Host: m.Host, Interval: 50 * time.Millisecond, Patience: time.Minute})
+	})()
+	own := node("own")
+	eventually(t, "the agent publishes", func() bool { return exists(t, own) && len(own.Status.Disks) == 1 })
+	spec, status := merge(`{"spec":{"awaitingDisk":["x"]}}`), merge(`{"status":{"refreshToken":"x"}}`)
+	must(t, server.Client.Patch(ctx, own, spec))
+	m.AttachSATA("sdb")
+	eventually(t, "the agent publishes beside a spec", func() bool { return exists(t, own) && len(own.Status.Disks) == 2 })
+
+	for what, err := range map[string]error{
+		"another's status":       c.Status().Patch(ctx, node("other"), status),
+		"a token without a node": unbound.Status().Patch(ctx, node("own"), status),
+		"its own spec":           c.Patch(ctx, node("own"), spec),
+		"a delete":               c.Delete(ctx, node("own")),
+	} {
+		if !apierrors.IsForbidden(err) {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+}
+
+func TestTheOperatorChangesOnlyItsOwnPartOfANode(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	_, c := as(t, "stowage-operator", nil)
+	node := &corev1.Node{ObjectMeta: named("", "tainted")}
+	node.Labels = map[string]string{"zone": "a"}
+	must(t, server.Client.Create(t.Context(), node))
+	try := func(patch string) error { return c.Patch(t.Context(), node.DeepCopy(), merge(patch), client.DryRunAll) }
+	for _, patch := range []string{
+		`{"spec":{"unschedulable":true}}`, `{"spec":{"taints":null}}`, `{"metadata":{"annotations":{"a":"b"}}}`,
+		`{"metadata":{"labels":{"zone":"b"}}}`, `{"metadata":{"labels":null}}`, `{"metadata":{"labels":{"new":""}}}`,
+	} {
+		eventually(t, "a refusal of "+patch, func() bool { return refusedWith(try(patch), "under stowage.dev/") })
+	}
+	before := node.DeepCopy()
+	node.Labels["stowage.dev/a"] = "b"
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "stowage.dev/awaiting-disk", Effect: corev1.TaintEffectPreferNoSchedule})
+	must(t, c.Patch(t.Context(), node, client.MergeFrom(before)))
+}
+
+func TestTheOperatorPrunesStorageNodes(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	config, c := as(t, "stowage-operator", nil)
+	eventually(t, "the rights take effect", func() bool {
+		return c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: "stowage-settings"}, &corev1.ConfigMap{}) == nil
+	})
+	node := &corev1.Node{ObjectMeta: named("", "a-live")}
+	live, claimed := &v1alpha1.StorageNode{ObjectMeta: named("", "a-live")}, &v1alpha1.StorageNode{ObjectMeta: named("", "b-claimed")}
+	claimed.Spec.Claims = []v1alpha1.Claim{{DiskID: "d", Kind: v1alpha1.ClaimHeld, Name: "test"}}
+	for _, object := range []client.Object{node, live, claimed} {
+		must(t, server.Client.Create(t.Context(), object))
+	}
+	defer background(t, func(ctx context.Context) error { return operator.Start(ctx, config, home, "") })()
+	// The second comes after the controller has been through all that was there at its start.
+	for _, name := range []string{"gone", "gone-too"} {
+		gone := &v1alpha1.StorageNode{ObjectMeta: named("", name)}
+		must(t, server.Client.Create(t.Context(), gone))
+		eventually(t, name+" is pruned", func() bool { return !exists(t, gone) })
+	}
+	if !exists(t, live) || !exists(t, claimed) {
+		t.Fatal("pruned one with a Node or a claim")
+	}
+	must(t, server.Client.Delete(t.Context(), node))
+	must(t, server.Client.Patch(t.Context(), claimed, merge(`{"spec":{"claims":null}}`)))
+	eventually(t, "both are pruned", func() bool { return !exists(t, live) && !exists(t, claimed) })
+}
