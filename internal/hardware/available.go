@@ -65,10 +65,7 @@ func refuseUsed(disk *v1alpha1.Disk) {
 			refuse(disk, "is used by OSD %s", osd.UUID)
 		}
 	}
-	mounts, holders := slices.Clone(disk.Mounts), slices.Clone(disk.Holders)
-	for _, partition := range disk.Partitions {
-		mounts, holders = append(mounts, partition.Mounts...), append(holders, partition.Holders...)
-	}
+	mounts, holders := users(disk)
 	if len(mounts) > 0 {
 		refuse(disk, "is mounted at %s", strings.Join(mounts, ", "))
 	}
@@ -88,6 +85,15 @@ func refuseUsed(disk *v1alpha1.Disk) {
 			refuse(disk, "has a signature: %s", s.Type)
 		}
 	}
+}
+
+// users are the mounts and holders of a disk and its partitions.
+func users(disk *v1alpha1.Disk) (mounts, holders []string) {
+	mounts, holders = slices.Clone(disk.Mounts), slices.Clone(disk.Holders)
+	for _, partition := range disk.Partitions {
+		mounts, holders = append(mounts, partition.Mounts...), append(holders, partition.Holders...)
+	}
+	return mounts, holders
 }
 
 func hasFirstLabel(disk *v1alpha1.Disk) bool {
@@ -114,13 +120,13 @@ func refuseDuplicates(disks []v1alpha1.Disk) {
 // RefuseVolumes makes the disks behind local PersistentVolumes unavailable.
 // paths maps each volume's name to its path on this host.
 func (h Host) RefuseVolumes(disks []v1alpha1.Disk, paths map[string]string) {
-	users := map[string]string{}
+	owners := map[string]string{}
 	// Provisioners publish links of their own making, outside /dev.
 	hostRoot, _ := fs.Sub(h.FS, "proc/1/root") // fails only for a malformed name
 	for volume, name := range paths {
 		device, ok := strings.CutPrefix(resolve(h.FS, resolve(hostRoot, path.Join("/", name))), "/dev/")
-		if ok && (users[device] == "" || volume < users[device]) {
-			users[device] = volume
+		if ok && (owners[device] == "" || volume < owners[device]) {
+			owners[device] = volume
 		}
 	}
 	for i := range disks {
@@ -130,7 +136,7 @@ func (h Host) RefuseVolumes(disks []v1alpha1.Disk, paths map[string]string) {
 			names = append(names, partition.Name)
 		}
 		for _, name := range names {
-			if volume := users[name]; volume != "" {
+			if volume := owners[name]; volume != "" {
 				refuse(disk, "belongs to PersistentVolume %s", volume)
 			}
 		}

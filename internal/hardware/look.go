@@ -51,6 +51,8 @@ func (h Host) look(name string, around *surroundings, force bool, latest *atomic
 // That takes a dozen seeks, too many to spend every second on a working OSD.
 func (h Host) due(now, last *observation) bool {
 	disk := &now.device.disk
+	mounts, holders := users(disk)
+	inUse := len(mounts)+len(holders) > 0
 	// Without counters only a disk that has no motor to keep running is watched.
 	written := now.writes != last.writes || now.writes == "" && !disk.Rotational
 	switch {
@@ -59,10 +61,10 @@ func (h Host) due(now, last *observation) bool {
 	case !written:
 		// The writes have ended, as they do after a wipe, and may have changed more than the head.
 		return last.unread
-	case now.writes != "" && len(now.found[disk.Name].Signatures) == 0:
+	case now.writes != "" && !inUse && len(now.found[disk.Name].Signatures) == 0:
 		return true
 	}
-	now.unread = len(disk.Mounts) == 0 && len(disk.Holders) == 0
+	now.unread = !inUse
 	head, err := h.peek(now.device)
 	return err != nil || head != last.head
 }

@@ -105,3 +105,18 @@ func TestADeadDiskKeepsItsContentsAndIsRetried(t *testing.T) {
 		wantReason(t, scanWith(t, scanner, false)["sda"], "")
 	})
 }
+
+func TestASystemDiskIsNotRereadAfterEachLogLine(t *testing.T) {
+	m := fakehost.New(t)
+	m.Attach("x/block/sda", attrs{"sda1/partition": "1", "sda1/start": "2048", "sda1/size": "4096", "sda1/dev": "8:1"})
+	m.File("proc/1/mountinfo", "1 0 8:1 / / rw - ext4 /dev/root rw\n")
+	scanner := hardware.NewScanner(m.Host, time.Minute)
+	scanWith(t, scanner, false)
+	m.Opens("sda")
+	m.Write("sda", 1<<20, "log")
+	scanWith(t, scanner, false)
+	scanWith(t, scanner, false)
+	if opens := m.Opens("sda"); opens != 1 {
+		t.Errorf("opened %d times", opens)
+	}
+}
