@@ -3,6 +3,8 @@ package agent_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -123,6 +125,26 @@ func TestARefreshRereadsAndASettledNodeSeesNoWrites(t *testing.T) {
 	if after := await(t, "refresh", shows(summary(node))); after.ResourceVersion != node.ResourceVersion {
 		t.Errorf("the agent wrote %+v", after.Status)
 	}
+}
+
+// failing fails the test with whatever is written to it.
+type failing struct{ *testing.T }
+
+func (f failing) Write(line []byte) (int, error) {
+	f.Errorf("%s", line)
+	return len(line), nil
+}
+
+func TestStartsWithoutAnErrorAfterUnrelatedWrites(t *testing.T) {
+	slog.SetDefault(slog.New(slog.NewTextHandler(failing{t}, &slog.HandlerOptions{Level: slog.LevelError})))
+	defer slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	stop := start(t, "clean", fakehost.New(t))
+	await(t, "clean", shows(""))
+	// A write of the agent's own would bring the server's cache up to date, so the second start is the test.
+	stop()
+	server.Namespace(t)
+	defer start(t, "clean", fakehost.New(t))()
+	time.Sleep(4 * time.Second) // the server takes three to give up on a watch
 }
 
 func TestLocalVolumesOwnTheirDisks(t *testing.T) {

@@ -31,7 +31,9 @@ type publisher struct {
 // follow publishes until the watch on the StorageNode ends.
 func (p *publisher) follow(ctx context.Context) error {
 	// The watch comes first, so that nothing falls between it and the read.
-	watcher, err := p.client.Watch(ctx, &v1alpha1.StorageNodeList{}, client.MatchingFields{"metadata.name": p.Node})
+	// It starts from any version: asking for the latest times out on an older etcd.
+	watcher, err := p.client.Watch(ctx, &v1alpha1.StorageNodeList{},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}, client.MatchingFields{"metadata.name": p.Node})
 	if err != nil {
 		return err
 	}
