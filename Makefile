@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: e2e image lab-up lab-down build test lint generate check-generated
+.PHONY: demo e2e image lab-up lab-down build test lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -34,3 +34,6 @@ lab-down: ## Remove the lab
 
 e2e: ## End-to-end tests in a new lab (needs root)
 	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
+
+demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
+	go run ./test/demo
