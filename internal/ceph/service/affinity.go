@@ -47,6 +47,15 @@ func splitAffinity(own, inherited *corev1.NodeAffinity, hostnameLabel string) af
 	return whole
 }
 
+// selecting returns the affinity with another selection, which is left out if placement.all has it already.
+func (a affinity) selecting(selection *requirement) affinity {
+	a.selection = selection
+	if selection != nil && same(a.base, a.inherited) && requires(a.inherited, *selection) {
+		a.selection = nil
+	}
+	return a
+}
+
 // effective is the affinity that the pods get.
 func (a affinity) effective() *corev1.NodeAffinity {
 	if own := a.own(); own != nil {
@@ -87,8 +96,14 @@ func selections(a *corev1.NodeAffinity, hostnameLabel string) []requirement {
 	return slices.DeleteFunc(slices.Clone(all[0].MatchExpressions), func(r requirement) bool {
 		hosts := r.Key == hostnameLabel && r.Operator == corev1.NodeSelectorOpIn
 		label := strings.HasPrefix(r.Key, inventory.LabelPrefix) && r.Operator == corev1.NodeSelectorOpExists
-		return !hosts && !label || slices.ContainsFunc(all, func(term corev1.NodeSelectorTerm) bool { return lastIndex(term, r) < 0 })
+		return !hosts && !label || !requires(a, r)
 	})
+}
+
+// requires tells whether every term has a requirement.
+func requires(a *corev1.NodeAffinity, r requirement) bool {
+	lacks := func(term corev1.NodeSelectorTerm) bool { return lastIndex(term, r) < 0 }
+	return len(terms(a)) > 0 && !slices.ContainsFunc(terms(a), lacks)
 }
 
 // without takes a requirement out of every term. It fails if that empties one

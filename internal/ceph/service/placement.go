@@ -28,10 +28,11 @@ func (p *planner) place() error {
 		return err
 	}
 	before := splitAffinity(own.NodeAffinity, inherited.NodeAffinity, p.site.hostnameLabel)
-	after := before
-	if after.selection, err = p.selection(); err != nil {
+	selection, err := p.selection()
+	if err != nil {
 		return err
 	}
+	after := before.selecting(selection)
 	if !sameSelection(before.selection, after.selection) {
 		if err := p.setAffinity(after); err != nil {
 			return err

@@ -26,7 +26,7 @@ type Await func(ctx context.Context, check func(context.Context) (status string,
 
 // Restarter restarts daemons by deleting their pods.
 type Restarter struct {
-	Client    client.Client
+	Client    client.Writer
 	Namespace string
 	Daemons   DaemonLister
 	// Ceph connects anew for each question, because the monitors move. It is nil to restart without asking.
