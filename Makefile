@@ -3,13 +3,16 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: demo e2e image lab-up lab-down build test lint generate check-generated
+.PHONY: demo e2e image lab-up lab-down build test bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
 
 test: ## Unit tests, and tests against a real API server
 	go test -timeout 30m ./...
+
+bench: ## Speed and memory at 2,000 OSDs, against their targets
+	go test -tags bench -count=1 -timeout 30m -v ./test/bench
 
 lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run

@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/osd"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/service"
+	"github.com/stowage-dev/stowage/internal/cli/status"
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
@@ -34,7 +35,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		}
 	}
 	add("See",
-		// status, ls
+		status.New(env),
+		service.NewList(env),
 		service.NewPS(env),
 	)
 	kinds := apply.Kinds{}
@@ -45,8 +47,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewRestart(env),
 		service.NewDaemon(env),
 	)
-
-	add("Plan")// plan
+	add("Plan") // plan
 
 	add("Hosts and disks",
 		host.New(env),

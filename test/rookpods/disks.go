@@ -8,12 +8,19 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
-// DriveGroup returns a group that takes every disk.
-func DriveGroup(namespace, name string) *v1alpha1.DriveGroup {
-	return &v1alpha1.DriveGroup{
+// DriveGroup returns a group that takes every disk, and has made these OSDs on each host.
+func DriveGroup(namespace, name string, hosts ...v1alpha1.DriveGroupHost) *v1alpha1.DriveGroup {
+	group := &v1alpha1.DriveGroup{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       v1alpha1.DriveGroupSpec{ClusterNamespace: namespace},
+		Spec: v1alpha1.DriveGroupSpec{
+			ClusterNamespace: namespace, Placement: v1alpha1.HostSelector{HostPattern: "*"}, DataDevices: v1alpha1.DeviceSelector{All: true},
+		},
+		Status: v1alpha1.DriveGroupStatus{Hosts: hosts},
 	}
+	for _, host := range hosts {
+		group.Status.WantedOSDs += int32(len(host.OSDs))
+	}
+	return group
 }
 
 // AddDisk gives a node one more blank disk.

@@ -84,6 +84,7 @@ func Create(ctx context.Context, c client.Client, object client.Object) error {
 	if err := c.Create(ctx, object); err != nil {
 		return fmt.Errorf("create %s: %w", object.GetName(), err)
 	}
+	withStatus.SetName(object.GetName())
 	withStatus.SetResourceVersion(object.GetResourceVersion())
 	if err := c.Status().Update(ctx, withStatus); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("set the status of %s: %w", object.GetName(), err)

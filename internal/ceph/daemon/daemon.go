@@ -73,7 +73,6 @@ type Daemon struct {
 	Pod        string    `json:"pod,omitempty"`
 	PodUID     types.UID `json:"pod_uid,omitempty"`
 	Deployment string    `json:"deployment,omitempty"`
-	OSDUUID    string    `json:"osd_uuid,omitempty"`
 
 	// leaving marks a pod that is being deleted, and finished one that will never run again.
 	leaving, finished bool

@@ -78,7 +78,7 @@ func (l *Lister) podless(ctx context.Context, names []string, daemons []Daemon) 
 // that of its current image; for any other, as in an upgrade, one Deployment is asked.
 func (l *Lister) addVersions(ctx context.Context, daemons []Daemon) error {
 	known, _, _ := unstructured.NestedStringMap(l.cluster.Object, "status", "version") // absent until Rook has run the image
-	versions := map[string]string{known["image"]: release(known["version"])}
+	versions := map[string]string{known["image"]: Release(known["version"])}
 	var ask []string
 	for i := range daemons {
 		d := &daemons[i]
@@ -90,7 +90,7 @@ func (l *Lister) addVersions(ctx context.Context, daemons []Daemon) error {
 	deployments, err := l.deployments(ctx, ask)
 	for _, deployment := range deployments {
 		if version := deployment.Labels[versionLabel]; version != "" {
-			versions[mainContainer(&deployment.Spec.Template.Spec).Image] = release(version)
+			versions[mainContainer(&deployment.Spec.Template.Spec).Image] = Release(version)
 		}
 	}
 	for i := range daemons {

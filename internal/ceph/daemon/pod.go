@@ -14,7 +14,6 @@ import (
 const (
 	nfsPort      = 2049
 	versionLabel = "ceph-version"
-	uuidVariable = "ROOK_OSD_UUID"
 )
 
 var frontendPort = regexp.MustCompile(`\b(?:ssl_)?port=(\d+)`)
@@ -30,7 +29,7 @@ func fromPod(pod *corev1.Pod) Daemon {
 	}
 	d.Created = metav1.MicroTime(pod.CreationTimestamp)
 	d.LastDeployed, d.LastConfigured = d.Created, d.Created
-	d.Version = release(pod.Labels[versionLabel])
+	d.Version = Release(pod.Labels[versionLabel])
 	d.leaving = pod.DeletionTimestamp != nil
 	d.finished = pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	d.readSpec(&pod.Spec)
@@ -53,7 +52,7 @@ func fromDeployment(deployment *appsv1.Deployment) Daemon {
 	d := identify(deployment.Spec.Template.Labels, "", "")
 	d.Deployment = deployment.Name
 	d.Created = metav1.MicroTime(deployment.CreationTimestamp)
-	d.Version = release(deployment.Labels[versionLabel])
+	d.Version = Release(deployment.Labels[versionLabel])
 	d.readSpec(&deployment.Spec.Template.Spec)
 	if replicas := deployment.Spec.Replicas; replicas != nil && *replicas == 0 {
 		d.set(Stopped, "its Deployment is scaled to zero")
@@ -87,11 +86,6 @@ func (d *Daemon) readSpec(pod *corev1.PodSpec) {
 	d.MemoryRequest = container.Resources.Requests.Memory().Value()
 	d.MemoryLimit = container.Resources.Limits.Memory().Value()
 	d.Ports = ports(d.Type, container)
-	for _, variable := range container.Env {
-		if variable.Name == uuidVariable {
-			d.OSDUUID = variable.Value
-		}
-	}
 }
 
 func (d *Daemon) readContainer(container *corev1.ContainerStatus) {
@@ -128,5 +122,5 @@ func ports(daemonType string, container *corev1.Container) []int {
 	return slices.Compact(found)
 }
 
-// release turns Rook's 18.2.7-0 into Ceph's 18.2.7. Any other build number stays.
-func release(version string) string { return strings.TrimSuffix(version, "-0") }
+// Release turns Rook's 18.2.7-0 into Ceph's 18.2.7. Any other build number stays.
+func Release(version string) string { return strings.TrimSuffix(version, "-0") }

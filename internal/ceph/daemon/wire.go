@@ -36,7 +36,6 @@ var podFields = mask{
 	2: {fields: mask{7: {}, 10: {}, 2: {fields: mask{
 		1: {}, 2: {}, 6: {}, 8: {}, // name, image, ports, resources
 		4: {holding: []byte("--rgw-frontends=")}, // args
-		7: {holding: []byte(uuidVariable)},       // env
 	}}}},
 	// status: phase, conditions, message, reason, podIP, containerStatuses, initContainerStatuses
 	3: {fields: mask{1: {}, 2: {}, 3: {}, 4: {}, 6: {}, 8: {fields: containerStatusFields}, 10: {fields: containerStatusFields}}},

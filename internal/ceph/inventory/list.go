@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 // Devices lists the disks of these hosts: as our agent has published them, else as Rook's discovery daemon has.
@@ -20,14 +22,25 @@ func Devices(ctx context.Context, c client.Reader, hosts []Host, rookNamespace s
 	if agentErr != nil && !OutOfSight(agentErr) {
 		return nil, nil, agentErr
 	}
+	groups, err := DriveGroups(ctx, c, "")
+	if err != nil {
+		return nil, nil, err
+	}
 	listed = make([]HostDevices, len(hosts))
 	for i, host := range hosts {
 		listed[i] = HostDevices{Name: host.Hostname, Addr: host.Addr, Labels: host.Labels, Devices: []Device{}}
 		if node := published[host.Hostname]; node != nil && (node.Status.ObservedAt != nil || len(node.Status.Disks) > 0) {
 			listed[i].Devices, listed[i].Source = FromStorageNode(node), SourceAgent
+			useServiceIDs(listed[i].Devices, groups)
 			if host.Status == Offline {
 				warnings = append(warnings, fmt.Sprintf("host %s is offline, so its disks are shown as last seen", host.Hostname))
 			}
+		}
+	}
+	if left := from(listed, SourceAgent); len(left) > 0 {
+		// Uninstalling keeps the StorageNodes, for their claims. Any other failure here leaves the listing as true as it was.
+		if _, err := settings.Find(ctx, c); errors.Is(err, settings.ErrNotInstalled) {
+			warnings = append(warnings, "Stowage is not installed, so the disks of "+Some(left)+" are shown as its agent last saw them")
 		}
 	}
 	if len(from(listed, "")) == 0 {
@@ -43,14 +56,18 @@ func Devices(ctx context.Context, c client.Reader, hosts []Host, rookNamespace s
 	case len(unknown) == len(listed) && discoveryErr != nil && len(published) == 0:
 		return nil, nil, discoveryErr
 	}
-	warnings = append(warnings, damaged...)
+	return listed, slices.Concat(warnings, damaged, gaps(listed)), nil
+}
+
+// gaps warns of the hosts that have no agent.
+func gaps(listed []HostDevices) (warnings []string) {
 	if stale := from(listed, SourceDiscovery); len(stale) > 0 {
 		warnings = append(warnings, "the disks of "+Some(stale)+" come from Rook's discovery and may be stale: it does not notice a disk coming into use; `stowage install` gives a live view")
 	}
-	if len(unknown) > 0 {
+	if unknown := from(listed, ""); len(unknown) > 0 {
 		warnings = append(warnings, "nothing has reported the disks of "+Some(unknown)+"; `stowage install` starts an agent on every host")
 	}
-	return listed, warnings, nil
+	return warnings
 }
 
 func storageNodes(ctx context.Context, c client.Reader) (map[string]*v1alpha1.StorageNode, error) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -84,7 +85,14 @@ type reader struct {
 
 func newReader(ctx context.Context, c client.Reader, cluster rook.Cluster) reader {
 	return reader{
-		site: sync.OnceValues(func() (site, error) { return readSite(ctx, c, cluster, "") }),
+		site: sync.OnceValues(func() (site, error) {
+			s, err := readSite(ctx, c, cluster, "")
+			if apierrors.IsForbidden(err) {
+				// Without the Nodes, hosts go by their hostname label.
+				return newSite(nil, corev1.LabelHostname), nil
+			}
+			return s, err
+		}),
 		// Before v1.19, Rook runs a standby for each rank even without activeStandby.
 		alwaysStandby: sync.OnceValues(func() (bool, error) {
 			versions, err := deploymentLabels(ctx, c, cluster, "rook-ceph-mds", "rook-version")

@@ -14,7 +14,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
-	"github.com/stowage-dev/stowage/internal/size"
 )
 
 type listOptions struct {
@@ -121,7 +120,7 @@ func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error 
 			if d.Available {
 				available = "Yes"
 			}
-			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, size.Format(int64(d.SysAPI.Size)), available, output.Numbers(d.OSDIDs)}
+			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, d.SysAPI.PrintedSize(), available, output.Numbers(d.OSDIDs)}
 			if wide {
 				row = append(row, d.LSMData.Transport, d.SysAPI.Vendor, d.SysAPI.Model, d.LSMData.SerialNum, numaNode(d), d.Slot, d.StablePath)
 			}

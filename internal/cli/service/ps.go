@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
+	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/size"
@@ -110,11 +111,15 @@ func (o *psOptions) run(ctx context.Context, env *cmdenv.Env) error {
 		return err
 	}
 	return env.List(ctx, o.Listing, func(ctx context.Context, w io.Writer) error {
-		lister, _, err := env.Daemons(ctx)
+		lister, cluster, err := env.Daemons(ctx)
 		if err != nil {
 			return err
 		}
-		daemons, err := lister.List(ctx, o.filter)
+		c, err := env.Client()
+		if err != nil {
+			return err
+		}
+		daemons, err := overview.Daemons(ctx, c, lister, cluster, o.filter)
 		if err != nil {
 			return err
 		}

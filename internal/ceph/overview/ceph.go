@@ -1,0 +1,135 @@
+package overview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/internal/ceph/daemon"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+)
+
+// staleHealth is several of Rook's checks, which are a minute apart unless the CephCluster says otherwise.
+const staleHealth = 10 * time.Minute
+
+// Ceph is a CephCluster's state, as Rook last recorded it.
+type Ceph struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	FSID      string `json:"fsid,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Phase     string `json:"phase,omitempty"`
+	// Health is Ceph's word, and empty until Rook has reached the monitors.
+	Health      string         `json:"health,omitempty"`
+	LastChecked metav1.Time    `json:"last_checked,omitzero"`
+	Capacity    Capacity       `json:"capacity,omitzero"`
+	Services    []ServiceCount `json:"services"`
+}
+
+// Capacity is raw space, before replication.
+type Capacity struct {
+	Total     int64 `json:"total_bytes"`
+	Used      int64 `json:"used_bytes"`
+	Available int64 `json:"available_bytes"`
+}
+
+// ServiceCount is a service's daemons, running against wanted.
+type ServiceCount struct {
+	Name    string `json:"service_name"`
+	Running int    `json:"running"`
+	Size    int    `json:"size"`
+}
+
+type clusterStatus struct {
+	Phase   string `json:"phase"`
+	Message string `json:"message"`
+	Version struct {
+		Version string `json:"version"`
+	} `json:"version"`
+	Ceph struct {
+		Health      string `json:"health"`
+		LastChecked string `json:"lastChecked"`
+		Details     map[string]struct {
+			Message  string `json:"message"`
+			Severity string `json:"severity"`
+		} `json:"details"`
+		Capacity struct {
+			Total     int64 `json:"bytesTotal"`
+			Used      int64 `json:"bytesUsed"`
+			Available int64 `json:"bytesAvailable"`
+		} `json:"capacity"`
+	} `json:"ceph"`
+}
+
+// AddCeph adds a cluster's health, capacity and services.
+func (r *Report) AddCeph(ctx context.Context, c client.Reader, lister *daemon.Lister, cluster rook.Cluster) error {
+	var view struct {
+		Status clusterStatus `json:"status"`
+	}
+	if err := rook.Decode(cluster.Unstructured, &view); err != nil {
+		return err
+	}
+	r.addHealth(cluster, &view.Status, time.Now())
+	services, daemons, err := Services(ctx, c, lister, cluster, Filter{})
+	if err != nil {
+		return r.Forgive("services", err)
+	}
+	for i := range services {
+		s := &services[i]
+		r.Ceph.Services = append(r.Ceph.Services, ServiceCount{s.Name, s.Status.Running, s.Status.Size})
+		if !r.addDaemons(s.Name, daemons) && s.Status.Reason != "" {
+			r.Note(s.Name, s.Status.Reason)
+		}
+	}
+	return nil
+}
+
+func (r *Report) addHealth(cluster rook.Cluster, status *clusterStatus, now time.Time) {
+	checked, _ := time.Parse(time.RFC3339, status.Ceph.LastChecked) // zero until the first check
+	r.Ceph = &Ceph{
+		Namespace: cluster.GetNamespace(), Name: cluster.GetName(), FSID: cluster.FSID(),
+		Version: daemon.Release(status.Version.Version), Phase: status.Phase,
+		Health: status.Ceph.Health, LastChecked: metav1.NewTime(checked),
+		Capacity: Capacity(status.Ceph.Capacity), Services: []ServiceCount{},
+	}
+	if status.Phase != "Ready" && status.Phase != "Connected" {
+		r.Note(cluster.String(), strings.TrimSuffix(cmp.Or(status.Phase, "Rook has not started on it")+": "+status.Message, ": "))
+	}
+	if !checked.IsZero() && now.Sub(checked) > staleHealth {
+		r.Note(cluster.String(), "its health was last checked at "+status.Ceph.LastChecked+"; is Rook's operator running?")
+	}
+	details := status.Ceph.Details
+	// HEALTH_ERR sorts before HEALTH_WARN.
+	for _, check := range slices.SortedFunc(maps.Keys(details), func(a, b string) int {
+		return cmp.Or(cmp.Compare(details[a].Severity, details[b].Severity), cmp.Compare(a, b))
+	}) {
+		r.Note(check, details[check].Message)
+	}
+}
+
+// addDaemons notes the daemons of a service that are not running, once for all that share a reason.
+func (r *Report) addDaemons(service string, daemons []daemon.Daemon) (found bool) {
+	var reasons []string
+	names := map[string][]string{}
+	for i := range daemons {
+		if d := &daemons[i]; d.Service == service && d.Status != daemon.Running {
+			reason := fmt.Sprintf("%s: %s", d.Status, d.Reason)
+			if names[reason] == nil {
+				reasons = append(reasons, reason)
+			}
+			names[reason] = append(names[reason], d.Name)
+		}
+	}
+	for _, reason := range reasons {
+		r.Note(inventory.Some(names[reason]), reason)
+	}
+	return len(reasons) > 0
+}
