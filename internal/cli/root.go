@@ -18,8 +18,10 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/device"
 	"github.com/stowage-dev/stowage/internal/cli/host"
 	"github.com/stowage-dev/stowage/internal/cli/install"
+	"github.com/stowage-dev/stowage/internal/cli/osd"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/service"
+	"github.com/stowage-dev/stowage/internal/cli/status"
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
@@ -33,7 +35,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		}
 	}
 	add("See",
-		// status, ls
+		status.New(env),
+		service.NewList(env),
 		service.NewPS(env),
 	)
 	kinds := apply.Kinds{}
@@ -44,13 +47,12 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewRestart(env),
 		service.NewDaemon(env),
 	)
-
-	add("Plan")// plan
+	add("Plan") // plan
 
 	add("Hosts and disks",
 		host.New(env),
 		device.New(env),
-		// osd
+		osd.New(env),
 	)
 	add("Stowage itself",
 		install.NewInstall(env),
