@@ -1,0 +1,102 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/claim"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+)
+
+// Volumes returns the PersistentVolumes of each pool, whatever their class, by the pool's name.
+func Volumes(ctx context.Context, c client.Reader) (map[string][]corev1.PersistentVolume, error) {
+	var all corev1.PersistentVolumeList
+	if err := c.List(ctx, &all); err != nil {
+		return nil, err
+	}
+	byPool := map[string][]corev1.PersistentVolume{}
+	for _, volume := range all.Items {
+		if source := volume.Spec.CSI; source != nil && source.Driver == v1alpha1.PoolDriver {
+			// The handle begins with the pool's name, and a volume made by hand may have nothing else.
+			name, _, _ := strings.Cut(source.VolumeHandle, "/")
+			if attribute := source.VolumeAttributes[v1alpha1.PoolParameter]; attribute != "" {
+				name = attribute
+			}
+			byPool[name] = append(byPool[name], volume)
+		}
+	}
+	return byPool, nil
+}
+
+// NameVolumes names the first few volumes, with their claims.
+func NameVolumes(volumes []corev1.PersistentVolume) string {
+	const shown = 5
+	var names []string
+	for _, volume := range volumes[:min(len(volumes), shown)] {
+		name := volume.Name
+		if ref := volume.Spec.ClaimRef; ref != nil {
+			name += fmt.Sprintf(" (claim %s/%s)", ref.Namespace, ref.Name)
+		}
+		names = append(names, name)
+	}
+	if len(volumes) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(volumes)-shown))
+	}
+	return strings.Join(names, ", ")
+}
+
+// dismantle removes a deleted pool's objects once it has no volume, and leaves the bricks' data.
+func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone bool, err error) {
+	volumes, err := Volumes(ctx, p.Live)
+	if err != nil {
+		return outcome, false, err
+	}
+	if left := volumes[p.pool.Name]; len(left) > 0 {
+		_, err := p.run(ctx)
+		return reconcile.Waiting(ReasonVolumesRemain, "the pool serves until these volumes are deleted: %s", NameVolumes(left)), false, err
+	}
+	for _, object := range p.everything() {
+		if err := remove(ctx, p.Live, object); err != nil {
+			return outcome, false, err
+		}
+	}
+	p.pool.Status.Health = v1alpha1.PoolUnavailable
+	pods, err := p.listPods(ctx)
+	if err != nil {
+		return outcome, false, err
+	}
+	if len(pods) > 0 {
+		return reconcile.Waiting(ReasonStopping, "waiting for pod %s to stop; if its node is gone for good, delete the Node", pods[0].Name), false, nil
+	}
+	for _, m := range Members(p.pool) {
+		if m.Spec.Device == "" {
+			continue
+		}
+		err := claim.Change(ctx, p.Live, m.Spec.Node, func(node *v1alpha1.StorageNode) error {
+			claim.Release(node, claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name))
+			return nil
+		})
+		if client.IgnoreNotFound(err) != nil {
+			return outcome, false, err
+		}
+	}
+	return outcome, true, nil
+}
+
+func (p *pass) everything() []client.Object {
+	o := p.objects
+	all := []client.Object{o.class()}
+	for _, m := range Members(p.pool) {
+		all = append(all, &appsv1.StatefulSet{ObjectMeta: o.meta(m.Name)}, o.service(m), o.secret(m.Name, nil))
+	}
+	for _, budget := range o.budgets() {
+		all = append(all, budget)
+	}
+	return append(all, o.secret(o.credentialsName(), nil), o.clientSecret(nil))
+}

@@ -1,0 +1,162 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/credentials"
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+)
+
+const orderPatience = 5 * time.Minute
+
+// pass is one visit to one pool.
+type pass struct {
+	*Reconciler
+	pool, saved *v1alpha1.StoragePool
+	objects     objects
+
+	// offered is true once clients may have written to the pool. Nothing is stamped after that.
+	offered     bool
+	credentials credentials.Set
+	// unfit and seen are keyed by a member's index.
+	unfit map[int]string
+	seen  map[int]*sighting
+}
+
+// save stores the status. It replaces what any Member points to.
+func (p *pass) save(ctx context.Context) error {
+	if err := reconcile.PatchStatus(ctx, p.Live, p.saved, p.pool); err != nil {
+		return err
+	}
+	p.saved = p.pool.DeepCopy()
+	return nil
+}
+
+// run brings the pool's objects up to date, and its status with them.
+func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
+	if p.pool.Spec.External != nil {
+		return p.runExternal(ctx)
+	}
+	if err := p.findOffer(ctx); err != nil {
+		return reconcile.Outcome{}, err
+	}
+	if p.pool.Spec.Suspend {
+		return suspended, p.observe(ctx)
+	}
+	if err := volfile.CheckOptions(p.pool.Spec.Options); err != nil {
+		return reconcile.Stalled(ReasonInvalidOptions, "%v; until that is mended the pool keeps its last options", err), p.guard(ctx)
+	}
+	// Whatever else fails, the status and the budgets follow the bricks.
+	if err := errors.Join(p.deploy(ctx), p.guard(ctx)); err != nil {
+		return reconcile.Outcome{}, err
+	}
+	for _, step := range []func(context.Context) error{p.replaceStuckPods, p.stamp, p.offer, p.heal} {
+		if err := step(ctx); err != nil {
+			return reconcile.Outcome{}, err
+		}
+	}
+	return verdict(p.pool), nil
+}
+
+var suspended = reconcile.Stalled(ReasonSuspended, "spec.suspend is set, so the pool's objects are left as they are")
+
+// findOffer asks the client Secret, which outlives a status that was lost.
+func (p *pass) findOffer(ctx context.Context) error {
+	var secret corev1.Secret
+	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.objects.clientSecret(nil)), &secret)
+	p.offered = p.pool.Spec.VolumeID != "" || secret.Annotations[volumeIDAnnotation] == p.pool.Status.VolumeID
+	return client.IgnoreNotFound(err)
+}
+
+// guard looks at the bricks, and sets the budgets to suit.
+func (p *pass) guard(ctx context.Context) error {
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
+	for _, want := range p.objects.budgets() {
+		if _, err := ensure(ctx, p.Live, want, func(have *policyv1.PodDisruptionBudget) { have.Spec = want.Spec }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stamp waits until every member is fit, so that a mistake in one leaves all untouched.
+func (p *pass) stamp(ctx context.Context) error {
+	unstamped := slices.DeleteFunc(Members(p.pool), func(m Member) bool { return m.Status.Stamped })
+	if p.offered || slices.ContainsFunc(unstamped, func(m Member) bool { return m.Status.State != v1alpha1.BrickBlank }) {
+		return nil
+	}
+	return p.order(ctx, unstamped, brick.OrderStamp)
+}
+
+// offer gives the pool to clients, once it is on record that every member has its stamp.
+func (p *pass) offer(ctx context.Context) error {
+	if !p.offered {
+		if slices.ContainsFunc(Members(p.pool), func(m Member) bool { return !m.Status.Stamped }) {
+			return nil
+		}
+		// The health is stored last, so that no volume is asked of a pool that cannot be mounted yet.
+		health := p.pool.Status.Health
+		p.pool.Status.Health = v1alpha1.PoolCreating
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+		p.pool.Status.Health = health
+	}
+	files := p.credentials.Files(volfile.ClientCommonName)
+	files[volfile.ClientKey] = p.volume().Client(volfile.SecretDir)
+	return p.publish(ctx, files)
+}
+
+func (p *pass) publish(ctx context.Context, clientFiles map[string][]byte) error {
+	if err := ensureSecret(ctx, p.Live, p.objects.clientSecret(clientFiles)); err != nil {
+		return err
+	}
+	_, err := ensure(ctx, p.Live, p.objects.class(), func(*storagev1.StorageClass) {})
+	return err
+}
+
+// heal passes a request for a sweep on to the bricks that are up. The others sweep when they start.
+func (p *pass) heal(ctx context.Context) error {
+	token := p.pool.Annotations[v1alpha1.HealAnnotation]
+	if token = fmt.Sprintf("%.253s", token); token == p.pool.Status.HealToken {
+		return nil
+	}
+	up := slices.DeleteFunc(Members(p.pool), func(m Member) bool { return m.Status.State != v1alpha1.BrickUp })
+	if err := p.order(ctx, up, brick.OrderHeal); err != nil {
+		return err
+	}
+	p.pool.Status.HealToken = token
+	return nil
+}
+
+func (p *pass) order(ctx context.Context, members []Member, order brick.Order) error {
+	ctx, cancel := context.WithTimeout(ctx, orderPatience)
+	defer cancel()
+	failures := make([]error, len(members))
+	var ordering sync.WaitGroup
+	for i, m := range members {
+		seen := p.seen[m.Index]
+		ordering.Go(func() {
+			if err := p.Bricks.Order(ctx, seen.address(), order, p.credentials.OrderKey(), seen.report.Nonce); err != nil {
+				failures[i] = fmt.Errorf("%s %s: %w", order, m, err)
+			}
+		})
+	}
+	ordering.Wait()
+	return errors.Join(failures...)
+}
