@@ -22,6 +22,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/cli/status"
+	"github.com/stowage-dev/stowage/internal/cli/volume"
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
@@ -53,6 +54,9 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		host.New(env),
 		device.New(env),
 		osd.New(env),
+	)
+	add("Pools",
+		volume.New(env),
 	)
 	add("Stowage itself",
 		install.NewInstall(env),

@@ -19,6 +19,7 @@ func cacheOptions(namespace string) cache.Options {
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
+			&appsv1.DaemonSet{}:  {Namespaces: map[string]cache.Config{namespace: {}}},
 			&appsv1.Deployment{}: oursAndRooks("rook-ceph-osd"),
 			&batchv1.Job{}:       oursAndRooks("rook-ceph-osd-prepare"),
 		},

@@ -66,6 +66,7 @@ func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress strin
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 		pruneStorageNodes(mgr, live),
+		addDriverController(mgr, live, installed),
 		mgr.Add(whenRookIsInstalled(mgr, func() error { return addCephControllers(mgr, live, installed) })),
 	); err != nil {
 		return err

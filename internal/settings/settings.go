@@ -57,17 +57,23 @@ type ServiceAccounts struct {
 	Agent    string `json:"agent"`
 	// Task runs node tasks and the Ceph client, and has no rights in the API.
 	Task string `json:"task"`
+	// Provisioner and NodePlugin are the two halves of the CSI driver.
+	Provisioner string `json:"provisioner"`
+	NodePlugin  string `json:"nodePlugin"`
 }
 
 // Default is what `stowage install` uses when given no flags.
 func Default() Settings {
 	return Settings{
-		Namespace:       "stowage-system",
-		Image:           "stowage:" + strings.ReplaceAll(version.String(), "+", "_"),
-		PullPolicy:      corev1.PullIfNotPresent,
-		ServiceAccounts: ServiceAccounts{Operator: "stowage-operator", Agent: "stowage-agent", Task: "stowage-task"},
-		KubeletDir:      "/var/lib/kubelet",
-		LogLevel:        "info",
+		Namespace:  "stowage-system",
+		Image:      "stowage:" + strings.ReplaceAll(version.String(), "+", "_"),
+		PullPolicy: corev1.PullIfNotPresent,
+		ServiceAccounts: ServiceAccounts{
+			Operator: "stowage-operator", Agent: "stowage-agent", Task: "stowage-task",
+			Provisioner: "stowage-provisioner", NodePlugin: "stowage-node-plugin",
+		},
+		KubeletDir: "/var/lib/kubelet",
+		LogLevel:   "info",
 	}
 }
 

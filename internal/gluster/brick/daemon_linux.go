@@ -3,6 +3,7 @@ package brick
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ const stopPatience = 10 * time.Second
 type daemon struct {
 	program, volfile string
 	args             []string
+	// log, if set, gets a copy of what the process logs.
+	log io.Writer
 
 	process *os.Process
 	// ended is closed once the process is gone.
@@ -44,6 +47,9 @@ func (d *daemon) keep() error {
 func (d *daemon) start() error {
 	cmd := exec.Command(d.program, append([]string{"--no-daemon", "--log-file=-", "--volfile=" + d.volfile}, d.args...)...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	if d.log != nil {
+		cmd.Stderr = io.MultiWriter(d.log, os.Stderr)
+	}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", d.program, err)
 	}

@@ -72,8 +72,9 @@ func newSupervisor(config Config, secretDir string) *supervisor {
 	return &supervisor{
 		storage:   storage{Config: config, find: hardware.Local(settings.AllowedDevices()).Find},
 		secretDir: secretDir,
-		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), args: []string{
+		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), log: newMarkLifter(config.Root()), args: []string{
 			"--volfile-id=" + stamp.Pool, "--brick-name=" + volfile.Export(stamp.Pool, stamp.Index), "--process-name=brick",
+			"--log-buf-size=0", // or a repeated line is held back from markLifter
 		}},
 		healer: daemon{program: "glusterfs", volfile: filepath.Join(secretDir, healKey), args: []string{
 			"--volfile-id=shd/" + stamp.Pool, "--process-name=glustershd",

@@ -1,0 +1,94 @@
+package brick
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
+)
+
+const (
+	// liftDelay lets the refused heal end, since its last step writes the mark again.
+	liftDelay = time.Second
+	// restoreDelay outlasts the sweep that would put the mark back.
+	restoreDelay = 15 * time.Minute
+	maxLogLine   = 64 << 10
+)
+
+var refusedHeal = regexp.MustCompile(`^\[[^]]+\] E (?:\[MSGID: \d+\] )?\[[^]]+:server4_removexattr_resume\] \S+ (.+): removal of namespace is not allowed`)
+
+var gfidPath = regexp.MustCompile(`^<gfid:(([0-9a-f]{2})([0-9a-f]{2})[-0-9a-f]{32})>$`)
+
+// markLifter lets the directory at the top of a quota heal.
+//
+// To heal a directory's metadata, Gluster removes every attribute of the stale
+// copy and then sets the good copy's. A brick refuses to remove the quota's mark,
+// so the heal fails for ever, and after an outage on each brick no copy is good.
+// Only the stale brick can cure that, and its log is the only place where it learns
+// that it is stale. It takes the mark off, and the next heal succeeds and puts it back.
+type markLifter struct {
+	root string
+
+	mu      sync.Mutex
+	partial []byte
+	due     map[string]bool
+}
+
+func newMarkLifter(root string) *markLifter { return &markLifter{root: root, due: map[string]bool{}} }
+
+// Write reads the server's log.
+func (m *markLifter) Write(text []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.partial = append(m.partial, text...)
+	for {
+		line, rest, whole := bytes.Cut(m.partial, []byte("\n"))
+		if !whole {
+			break
+		}
+		m.partial = rest
+		if dir := m.refused(line); dir != "" && !m.due[dir] {
+			m.due[dir] = true
+			time.AfterFunc(liftDelay, func() { m.lift(dir) })
+		}
+	}
+	if len(m.partial) > maxLogLine {
+		m.partial = nil
+	}
+	return len(text), nil
+}
+
+// refused returns the directory whose heal a line of the log refuses, if it is such a line.
+func (m *markLifter) refused(line []byte) string {
+	found := refusedHeal.FindSubmatch(line)
+	if found == nil {
+		return ""
+	}
+	if id := gfidPath.FindStringSubmatch(string(found[1])); id != nil {
+		return filepath.Join(m.root, ".glusterfs", id[2], id[3], id[1])
+	}
+	return filepath.Join(m.root, filepath.Clean("/"+string(found[1])))
+}
+
+func (m *markLifter) lift(dir string) {
+	err := unix.Removexattr(dir, volume.MarkAttribute)
+	m.mu.Lock()
+	delete(m.due, dir)
+	m.mu.Unlock()
+	if err != nil {
+		if !errors.Is(err, unix.ENODATA) && !errors.Is(err, unix.ENOENT) {
+			slog.Warn("cannot let a volume's directory heal", "directory", dir, "cause", err)
+		}
+		return
+	}
+	slog.Info("lifted a quota's mark, so that its directory can heal", "directory", dir)
+	// In case no heal was owed after all. This fails if the mark is back or the directory gone.
+	time.AfterFunc(restoreDelay, func() { _ = unix.Setxattr(dir, volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE) })
+}
