@@ -83,6 +83,9 @@ func (p *Process) Client(c client.WithWatch) client.WithWatch {
 			return p.Write(func() error { return c.SubResource(name).Update(ctx, obj, opts...) })
 		},
 		SubResourcePatch: func(ctx context.Context, c client.Client, name string, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
+			if len((&client.SubResourcePatchOptions{}).ApplyOptions(opts).DryRun) > 0 {
+				return c.SubResource(name).Patch(ctx, obj, patch, opts...)
+			}
 			return p.Write(func() error { return c.SubResource(name).Patch(ctx, obj, patch, opts...) })
 		},
 	})

@@ -91,3 +91,16 @@ func (s Selector) describe() string {
 	}
 	return text + fmt.Sprintf(" in namespace %q", s.Namespace)
 }
+
+// ListClusters returns every CephCluster, and none where Rook is not installed.
+func ListClusters(ctx context.Context, c client.Reader) ([]Cluster, error) {
+	list := KindCluster.NewList()
+	if err := c.List(ctx, list); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list the CephClusters: %w", err)
+	}
+	clusters := make([]Cluster, len(list.Items))
+	for i := range list.Items {
+		clusters[i] = Cluster{&list.Items[i]}
+	}
+	return clusters, nil
+}
