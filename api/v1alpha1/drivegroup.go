@@ -22,7 +22,7 @@ const (
 
 	// DriveGroupInvalid (Stalled) says that the spec cannot be carried out anywhere.
 	DriveGroupInvalid = "InvalidSpec"
-	// DriveGroupNoCluster (Stalled) says that the namespace has no single CephCluster.
+	// DriveGroupNoCluster (Stalled) says that the namespace has no CephCluster.
 	DriveGroupNoCluster = "NoCluster"
 	// DriveGroupRookSelects (Stalled) says that Rook picks nodes or disks by a rule. status.patch replaces it by lists.
 	DriveGroupRookSelects = "RookSelectsByRule"
@@ -235,6 +235,10 @@ type DriveGroupHost struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Handover string `json:"handover,omitempty"`
+	// PathsFilled is the last generation in which the group held every disk that it names here.
+	// After that, a kernel name such as /dev/sdb takes no other disk that comes to bear it.
+	// +optional
+	PathsFilled int64 `json:"pathsFilled,omitempty"`
 }
 
 // DriveGroupList is a list of DriveGroups.

@@ -372,6 +372,12 @@ spec:
                       maxItems: 4096
                       type: array
                       x-kubernetes-list-type: atomic
+                    pathsFilled:
+                      description: |-
+                        PathsFilled is the last generation in which the group held every disk that it names here.
+                        After that, a kernel name such as /dev/sdb takes no other disk that comes to bear it.
+                      format: int64
+                      type: integer
                   required:
                   - name
                   type: object

@@ -13,13 +13,16 @@ import (
 	"github.com/spf13/pflag"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/device"
+	"github.com/stowage-dev/stowage/internal/cli/drivegroup"
 	"github.com/stowage-dev/stowage/internal/cli/host"
 	"github.com/stowage-dev/stowage/internal/cli/install"
 	"github.com/stowage-dev/stowage/internal/cli/osd"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/cli/plan"
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/cli/status"
 	"github.com/stowage-dev/stowage/internal/version"
@@ -39,16 +42,16 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewList(env),
 		service.NewPS(env),
 	)
-	kinds := apply.Kinds{}
+	var groups drivegroup.Reader
+	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step}
 	add("Declare",
-		apply.New(env, kinds),
+		apply.New(env, kinds, drivegroup.NewApply(env)),
 		apply.NewDiff(env, kinds),
-		service.NewRemove(env, nil),
+		service.NewRemove(env, drivegroup.Remove),
 		service.NewRestart(env),
-		service.NewDaemon(env),
+		service.NewDaemon(env, drivegroup.NewAdd(env)),
 	)
-	add("Plan") // plan
-
+	add("Plan", plan.New(env))
 	add("Hosts and disks",
 		host.New(env),
 		device.New(env),

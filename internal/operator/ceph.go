@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	cephclient "github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/ceph/drivegroup"
 	"github.com/stowage-dev/stowage/internal/ceph/osd"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -22,6 +23,7 @@ func addCephControllers(mgr manager.Manager, live client.Client, installed setti
 	return errors.Join(
 		(&cephclient.Reconciler{Live: live, Settings: installed}).Register(mgr),
 		osd.Register(mgr, live, installed),
+		drivegroup.Register(mgr, live),
 	)
 }
 

@@ -149,7 +149,7 @@ func FromService(s spec.Service, clusterNamespace string) (*v1alpha1.DriveGroup,
 		CrushDeviceClass: s.OSD.CrushDeviceClass, Unmanaged: s.Unmanaged,
 	}}
 	id := cmp.Or(s.ID, DefaultID)
-	if group.Name = objectName(id); group.Name != id {
+	if group.Name = ObjectName(id); group.Name != id {
 		group.Spec.ServiceID = id
 	}
 	if s.OSD.FilterLogic == spec.LogicOr {
@@ -166,8 +166,8 @@ func FromService(s spec.Service, clusterNamespace string) (*v1alpha1.DriveGroup,
 	return group, nil
 }
 
-// objectName fits an id to Kubernetes, whose names have no capitals and no "_".
-func objectName(id string) string {
+// ObjectName fits an id to Kubernetes, whose names have no capitals and no "_".
+func ObjectName(id string) string {
 	return cmp.Or(strings.Trim(strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(id)), "-"), DefaultID)
 }
 

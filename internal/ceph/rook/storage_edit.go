@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -183,16 +184,37 @@ func (c Cluster) ListExplicitly(hosts []HostDisks) error {
 	return unstructured.SetNestedField(c.Object, fields, "spec", "storage")
 }
 
-// inUse is never empty, so the host's rule stays switched off.
+// inUse is never empty, so the host's rule stays switched off. An OSD on a
+// partition is named by it: the whole disk's name would select more than before.
 func inUse(disks []v1alpha1.Disk) []any {
-	if len(disks) == 0 {
-		return []any{map[string]any{"name": NoDevice}}
-	}
-	devices := make([]any, len(disks))
+	var names []string
 	for i := range disks {
-		devices[i] = map[string]any{"name": disks[i].StablePath()}
+		for _, osd := range disks[i].OSDs {
+			if osd.Role == v1alpha1.RoleData {
+				names = append(names, partitionPath(&disks[i], osd.Partition))
+			}
+		}
+	}
+	if len(names) == 0 {
+		names = []string{NoDevice}
+	}
+	var devices []any
+	for _, name := range slices.Compact(names) {
+		devices = append(devices, map[string]any{"name": name})
 	}
 	return devices
+}
+
+// partitionPath is the stable name of a partition, as udev forms it, or of the disk if partition is empty.
+func partitionPath(disk *v1alpha1.Disk, partition string) string {
+	switch stable := disk.StablePath(); {
+	case partition == "":
+		return stable
+	case stable == disk.Path():
+		return "/dev/" + partition
+	default:
+		return stable + "-part" + strings.TrimPrefix(strings.TrimPrefix(partition, disk.Name), "p")
+	}
 }
 
 // NodesPatch is a merge patch, in YAML, that gives a cluster this one's list of nodes.

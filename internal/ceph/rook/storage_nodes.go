@@ -54,15 +54,19 @@ func (p OSDPlacement) Bars(node *corev1.Node) string {
 			return "the CephCluster's OSD placement does not tolerate the taint " + taint.Key
 		}
 	}
+	if p.Excludes(node) {
+		return "the node is outside the CephCluster's OSD node affinity"
+	}
+	return ""
+}
+
+// Excludes tells whether the node affinity rules a Node out. Unlike a cordon or a taint, that lasts.
+func (p OSDPlacement) Excludes(node *corev1.Node) bool {
 	if p.affinity == nil || p.affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return ""
+		return false
 	}
-	for _, term := range p.affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-		if meets(term.MatchExpressions, node.Labels) {
-			return ""
-		}
-	}
-	return "the node is outside the CephCluster's OSD node affinity"
+	return !slices.ContainsFunc(p.affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
+		func(term corev1.NodeSelectorTerm) bool { return meets(term.MatchExpressions, node.Labels) })
 }
 
 // Tolerates tells whether Rook prepares disks in spite of a taint.

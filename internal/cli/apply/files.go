@@ -29,12 +29,7 @@ type files struct {
 }
 
 func (f *files) addFlags(flags *pflag.FlagSet) {
-	add := func(path string) error {
-		f.paths = append(f.paths, path)
-		return nil
-	}
-	flags.FuncP("filename", "f", "`file` to read, or - for standard input; may be repeated", add)
-	flags.FuncP("in-file", "i", "Ceph's name for --filename `file`", add)
+	cmdenv.AddFiles(flags, &f.paths)
 	addReplicas(flags, &f.options)
 }
 

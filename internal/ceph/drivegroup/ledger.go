@@ -1,0 +1,147 @@
+package drivegroup
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/claim"
+)
+
+// ledger is one host's claims, as the groups change them one after another.
+type ledger struct {
+	host *Host
+	// node has claims of its own, and shares its status with the world.
+	node v1alpha1.StorageNode
+	// disks are sorted by path, and byID has those whose identity no other disk of the host shares.
+	disks []*v1alpha1.Disk
+	byID  map[string]*v1alpha1.Disk
+	// occupied says that the host has, or is about to get, disks that fix whether it encrypts.
+	occupied, encrypted bool
+
+	world *World
+	// sightings and holders name, for each identity, the hosts that have such a disk, and a claim on it.
+	sightings, holders map[string][]string
+}
+
+func newLedgers(world World) []*ledger {
+	sightings, holders := map[string][]string{}, map[string][]string{}
+	groups := map[string]bool{}
+	for i := range world.Groups {
+		groups[world.Groups[i].Name] = true
+	}
+	ledgers := make([]*ledger, len(world.Hosts))
+	for i := range world.Hosts {
+		host := &world.Hosts[i]
+		l := &ledger{
+			host: host, byID: map[string]*v1alpha1.Disk{}, world: &world, sightings: sightings, holders: holders,
+			occupied: !host.Selection.Empty(), encrypted: host.Selection.Encrypted(),
+		}
+		if ledgers[i] = l; host.Node == nil {
+			continue
+		}
+		l.node = v1alpha1.StorageNode{Spec: *host.Node.Spec.DeepCopy(), Status: host.Node.Status}
+		l.index()
+		l.dropVanished()
+		// A deleted group keeps the disks that Rook has: its limit counts them if it is applied again.
+		claim.Release(&l.node, func(c v1alpha1.Claim) bool {
+			return c.Kind == v1alpha1.ClaimDriveGroup && !groups[c.Name] && l.isPending(c)
+		})
+		for _, c := range l.node.Spec.Claims {
+			holders[c.DiskID] = append(holders[c.DiskID], host.Name)
+		}
+	}
+	return ledgers
+}
+
+func (l *ledger) index() {
+	count := map[string]int{}
+	for i := range l.node.Status.Disks {
+		disk := &l.node.Status.Disks[i]
+		l.disks = append(l.disks, disk)
+		l.sightings[disk.ID] = append(l.sightings[disk.ID], l.host.Name)
+		if count[disk.ID]++; disk.ID != "" && count[disk.ID] == 1 {
+			l.byID[disk.ID] = disk
+		} else {
+			delete(l.byID, disk.ID)
+		}
+	}
+	slices.SortFunc(l.disks, func(a, b *v1alpha1.Disk) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func claimsOf(group string) func(v1alpha1.Claim) bool {
+	return claim.Of(v1alpha1.ClaimDriveGroup, group)
+}
+
+func (l *ledger) selections() []rook.Selection {
+	return append([]rook.Selection{l.host.Selection}, l.host.Foreign...)
+}
+
+// dropVanished releases the claims on absent disks that never reached Rook. One that did
+// has left behind a name that fits no disk; and of several claims, the older went first.
+func (l *ledger) dropVanished() {
+	dangling := map[string]bool{}
+	for _, selection := range l.selections() {
+		if selection.Rule != "" {
+			return
+		}
+		names := selection.Metadata()
+		for _, device := range selection.Devices {
+			names = append(names, device.ID())
+		}
+		for _, name := range names {
+			present := slices.ContainsFunc(l.disks, func(d *v1alpha1.Disk) bool { return l.byID[d.ID] == d && rook.Names(name, d) })
+			if !present && name != rook.NoDevice {
+				dangling[name] = true
+			}
+		}
+	}
+	absent := 0
+	claim.Release(&l.node, func(c v1alpha1.Claim) bool {
+		if c.Kind != v1alpha1.ClaimDriveGroup || l.byID[c.DiskID] != nil {
+			return false
+		}
+		absent++
+		return absent > len(dangling)
+	})
+}
+
+// isPending tells whether a claimed disk is present, holds no OSD, and is unknown to every cluster.
+func (l *ledger) isPending(c v1alpha1.Claim) bool {
+	disk := l.byID[c.DiskID]
+	return disk != nil && len(disk.OSDs) == 0 && l.usedByRook(disk) == ""
+}
+
+func (l *ledger) usedByRook(disk *v1alpha1.Disk) string {
+	if why, used := l.host.Selection.Uses(disk); used {
+		return "the CephCluster already selects it, by " + why
+	}
+	for _, other := range l.host.Foreign {
+		if why, used := other.Uses(disk); used {
+			return "another CephCluster selects it, by " + why
+		}
+	}
+	return ""
+}
+
+// unusable says why no group may take a disk, or nothing. The asking group has released its own pending claims.
+func (l *ledger) unusable(disk *v1alpha1.Disk) string {
+	if held, ok := l.node.Claim(disk.ID); ok {
+		return claim.Describe(held)
+	}
+	switch {
+	case !disk.Available():
+		return "unavailable: " + strings.Join(disk.Unavailable, ", ")
+	case disk.ID == "":
+		return "it has no WWN or serial number to be recognised by"
+	case len(l.sightings[disk.ID]) > 1:
+		return "its identity appears more than once, on " + strings.Join(slices.Compact(slices.Clone(l.sightings[disk.ID])), " and ")
+	}
+	for _, host := range l.holders[disk.ID] {
+		if host != l.host.Name {
+			return "it still has a claim on " + host
+		}
+	}
+	return l.usedByRook(disk)
+}

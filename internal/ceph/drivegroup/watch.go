@@ -1,0 +1,69 @@
+package drivegroup
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+)
+
+// Register adds the controller to a manager. live must not read from a cache.
+func Register(mgr manager.Manager, live client.Client) error {
+	r := &Reconciler{Live: live, Cache: mgr.GetCache(), Events: mgr.GetEventRecorder("stowage-drivegroup"), Now: time.Now}
+	request := func(namespace string) ctrl.Request {
+		return ctrl.Request{NamespacedName: client.ObjectKey{Name: namespace}}
+	}
+	// withGroups asks for the clusters that have groups: the object's own, or all for an object without a namespace.
+	withGroups := func(ctx context.Context, object client.Object) []ctrl.Request {
+		var groups v1alpha1.DriveGroupList
+		if err := r.Cache.List(ctx, &groups); err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "cannot list the drive groups")
+		}
+		var requests []ctrl.Request
+		for i := range groups.Items {
+			if namespace := groups.Items[i].Spec.ClusterNamespace; object.GetNamespace() == "" || object.GetNamespace() == namespace {
+				requests = append(requests, request(namespace))
+			}
+		}
+		return requests
+	}
+	// A cluster without groups gets a pass too, for the claims of a group deleted while no operator ran.
+	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
+		return append(withGroups(ctx, &corev1.Node{}), request(cluster.GetNamespace()))
+	}
+	ofGroup := func(_ context.Context, object client.Object) []ctrl.Request {
+		return []ctrl.Request{request(object.(*v1alpha1.DriveGroup).Spec.ClusterNamespace)}
+	}
+	enqueue := handler.EnqueueRequestsFromMapFunc
+	return builder.ControllerManagedBy(mgr).Named("drivegroup").
+		Watches(&v1alpha1.DriveGroup{}, enqueue(ofGroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(rook.KindCluster.New("", ""), enqueue(ofCluster), builder.WithPredicates(predicate.Or[client.Object](
+			predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&v1alpha1.StorageNode{}, enqueue(withGroups)).
+		Watches(&corev1.Node{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: placementChanged})).
+		Watches(&appsv1.Deployment{}, enqueue(withGroups)).
+		Watches(&batchv1.Job{}, enqueue(withGroups)).
+		Complete(r)
+}
+
+// placementChanged passes over a Node's heartbeats.
+func placementChanged(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
+	return !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+		inventory.StatusOf(before) != inventory.StatusOf(after)
+}
