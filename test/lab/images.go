@@ -4,16 +4,12 @@ package lab
 
 import (
 	"context"
-	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
 	"runtime"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/stowage-dev/stowage/deploy/image"
-	"github.com/stowage-dev/stowage/test/cache"
 	"github.com/stowage-dev/stowage/test/rootfs"
 	"github.com/stowage-dev/stowage/test/tools"
 )
@@ -33,7 +29,7 @@ const (
 
 // StowageImage builds the product's image from the working tree.
 func StowageImage(ctx context.Context) (image.Image, error) {
-	binary, err := buildGo(ctx, module+"/cmd/stowage")
+	binary, err := tools.BuildGo(ctx, module+"/cmd/stowage")
 	if err != nil {
 		return image.Image{}, err
 	}
@@ -43,7 +39,7 @@ func StowageImage(ctx context.Context) (image.Image, error) {
 // GoImage builds a main package as an image of its own. The program is at
 // /NAME, after the package's last element, and is the entry point.
 func GoImage(ctx context.Context, name, pkg string) (image.Image, error) {
-	binary, err := buildGo(ctx, pkg)
+	binary, err := tools.BuildGo(ctx, pkg)
 	if err != nil {
 		return image.Image{}, err
 	}
@@ -64,7 +60,7 @@ func CephImage(ctx context.Context) (image.Image, error) {
 // CephImageWith returns the Ceph image under another name, with a main package
 // built as /usr/local/bin/NAME, after the package's last element.
 func CephImageWith(ctx context.Context, name, pkg string) (image.Image, error) {
-	binary, err := buildGo(ctx, pkg)
+	binary, err := tools.BuildGo(ctx, pkg)
 	if err != nil {
 		return image.Image{}, err
 	}
@@ -75,24 +71,4 @@ func CephImageWith(ctx context.Context, name, pkg string) (image.Image, error) {
 	layer, err := image.NewLayer(image.File{Path: "/usr/local/bin/" + path.Base(pkg), Mode: 0o755, Data: binary})
 	img.Name, img.Layers = name, append(img.Layers, layer)
 	return img, err
-}
-
-// buildGo returns a static binary. It keeps the last one, so that Go links again only after a change.
-func buildGo(ctx context.Context, pkg string) ([]byte, error) {
-	output, err := cache.Path(filepath.Join("build", path.Base(pkg)))
-	if err != nil {
-		return nil, err
-	}
-	unlock, err := cache.Lock(ctx, output+".lock")
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	// Without a version from Git, stowage calls itself "dev", as StowageImageName says.
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", output, pkg)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if err := tools.Run(build); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(output)
 }

@@ -92,7 +92,7 @@ func (l *Lab) create(ctx context.Context) error {
 
 // installPrograms fills the folder that every machine sees as /lab/bin, and links to their common root.
 func (l *Lab) installPrograms(ctx context.Context) error {
-	forward, err := buildGo(ctx, module+"/test/lab/cmd/forward")
+	forward, err := tools.BuildGo(ctx, module+"/test/lab/cmd/forward")
 	if err != nil {
 		return err
 	}
