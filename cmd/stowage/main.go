@@ -11,12 +11,14 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/cli"
+	"github.com/stowage-dev/stowage/internal/nodetask/node"
 	"github.com/stowage-dev/stowage/internal/operator"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 var roles = map[string]func(ctx context.Context, args []string) error{
 	"agent":    agent.Run,
+	"node":     node.Run,
 	"operator": operator.Run,
 }
 

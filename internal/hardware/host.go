@@ -42,22 +42,9 @@ func Local(allow []string) Host {
 // cannot be read is an error, as is an empty or duplicated identity. The result
 // knows nothing of PersistentVolumes.
 func (h Host) Find(id string) (v1alpha1.Disk, error) {
-	around, err := h.survey()
+	device, err := h.locate(id)
 	if err != nil {
 		return v1alpha1.Disk{}, err
-	}
-	var matches []blockDevice
-	for _, name := range around.names {
-		if device, ok := h.describe(name, around); ok && id != "" && device.disk.ID == id {
-			matches = append(matches, device)
-		}
-	}
-	if len(matches) == 0 {
-		return v1alpha1.Disk{}, fmt.Errorf("disk %q: %w", id, ErrNoDisk)
-	}
-	device := matches[0]
-	if len(matches) > 1 {
-		return v1alpha1.Disk{}, fmt.Errorf("%s and %s both have the identity %q, so it names neither", device.disk.Path(), matches[1].disk.Path(), id)
 	}
 	found, err := h.read(device)
 	if err != nil {

@@ -28,7 +28,7 @@ type Job struct {
 	// Tolerations are the OSD's. With none, the task tolerates every taint.
 	Tolerations       []corev1.Toleration
 	PriorityClassName string
-	// CephImage brings ceph-volume, LVM and cryptsetup. Without it the task has our binary alone.
+	// CephImage brings Ceph, LVM and cryptsetup. Without it the task has our binary alone.
 	CephImage string
 	// Secret is mounted at SecretDir.
 	Secret string
@@ -42,8 +42,7 @@ func limits(request Request) (retries int32, deadline int64) {
 	case Light:
 		return 0, 60
 	case Prepare:
-		// ceph-volume purges the id when it fails, so a blind retry would start from another state.
-		return 0, 1800
+		return 3, 1800
 	default:
 		return 3, 600
 	}
@@ -99,6 +98,14 @@ func (j Job) pod(installed settings.Settings) (corev1.PodSpec, error) {
 	}
 	mount(&pod, "dev", "/dev", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/dev"}})
 	mount(&pod, "udev", "/run/udev", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/run/udev"}})
+	switch j.Request.(type) {
+	case Wipe, Prepare:
+		// LVM takes turns with the host's own, and tells it of changes, through these.
+		for _, folder := range [][2]string{{"lvm-locks", "/run/lock/lvm"}, {"lvm-hints", "/run/lvm"}} {
+			source := corev1.HostPathVolumeSource{Path: folder[1], Type: new(corev1.HostPathDirectoryOrCreate)}
+			mount(&pod, folder[0], folder[1], corev1.VolumeSource{HostPath: &source})
+		}
+	}
 	if j.Secret != "" {
 		mount(&pod, "ceph", SecretDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: j.Secret, DefaultMode: new(int32(0o400))}})
 	}
