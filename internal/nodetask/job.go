@@ -100,6 +100,8 @@ func (j Job) pod(installed settings.Settings) (corev1.PodSpec, error) {
 	mount(&pod, "udev", "/run/udev", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/run/udev"}})
 	switch j.Request.(type) {
 	case Wipe, Prepare:
+		// The host's mounts show through its first process.
+		pod.HostPID = true
 		// LVM takes turns with the host's own, and tells it of changes, through these.
 		for _, folder := range [][2]string{{"lvm-locks", "/run/lock/lvm"}, {"lvm-hints", "/run/lvm"}} {
 			source := corev1.HostPathVolumeSource{Path: folder[1], Type: new(corev1.HostPathDirectoryOrCreate)}
