@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: demo e2e image lab-up lab-down build test bench lint generate check-generated
+.PHONY: demo e2e guest image lab-up lab-down build test bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -40,3 +40,6 @@ e2e: ## End-to-end tests in a new lab (needs root)
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo
+
+guest: ## Test the node tasks in a QEMU guest, with real LVM and dm-crypt (needs root)
+	go test -tags guest -count=1 -timeout 60m -v ./test/guest

@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -75,6 +76,11 @@ func TestReplaceEncryptedOSDThatSharesItsDBDisk(t *testing.T) {
 		}
 	}
 
+	var listed map[string][]struct{ Type string }
+	must(t, json.Unmarshal([]byte(sh(t, `ceph-volume lvm list --format json "$1"`, replacement.path)), &listed))
+	if len(listed["0"]) == 0 || listed["0"][0].Type != "block" {
+		t.Errorf("ceph-volume lists %+v", listed)
+	}
 	sh(t, `ceph-volume lvm activate --no-systemd 0 "$1"`, request.NewUUID())
 	runOSD(t, old.ID, request.NewUUID())
 	if class := sh(t, `ceph osd crush get-device-class 0`); class != "fast" {
