@@ -9,14 +9,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/stowage-dev/stowage/deploy/image"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/test/lab"
 	"github.com/stowage-dev/stowage/test/shared"
@@ -75,21 +76,21 @@ func Up(ctx context.Context) (*Rig, error) {
 
 // LoadStowage builds the working tree into Binary, and into an image on every node.
 func (r *Rig) LoadStowage(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		img, err := lab.StowageImage(ctx)
-		if err != nil {
-			return err
-		}
-		return r.Load(ctx, img)
-	})
-	group.Go(func() error {
-		// Without version control's stamp the program's version is "dev", and so is its default image's tag.
-		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Binary, "github.com/stowage-dev/stowage/cmd/stowage")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		return tools.Run(build)
-	})
-	return group.Wait()
+	// Without version control's stamp the program's version is "dev", and so is its default image's tag.
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Binary, "github.com/stowage-dev/stowage/cmd/stowage")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if err := tools.Run(build); err != nil {
+		return err
+	}
+	binary, err := os.ReadFile(r.Binary)
+	if err != nil {
+		return err
+	}
+	img, err := image.Stowage(lab.StowageImageName, runtime.GOARCH, binary)
+	if err != nil {
+		return err
+	}
+	return r.Load(ctx, img)
 }
 
 // Stowage returns a command that runs the real program against the lab.
