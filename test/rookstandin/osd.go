@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/test/rookstandin/provision"
@@ -108,6 +109,11 @@ func (c *cluster) osdDaemon(host string, osd provision.OSD) daemon {
 	}
 	run := c.cephContainer("osd", id, "--foreground", "--crush-location=root=default host="+host, "--ms-learn-addr-from-peer=false")
 	run.Env, run.SecurityContext = append(run.Env, env...), privileged
+	// Like Rook's, this probe shows only that the daemon runs, not that Ceph has it up.
+	run.StartupProbe = &corev1.Probe{
+		ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(6800)}},
+		PeriodSeconds: 1, FailureThreshold: 600,
+	}
 	pod := corev1.PodSpec{
 		NodeSelector: map[string]string{corev1.LabelHostname: host},
 		// Process 1 ignores the signal with which an OSD ends itself, and would linger until it is killed.

@@ -1,6 +1,7 @@
 package rookstandin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -62,6 +63,10 @@ func (c *cluster) prepareJob(order provision.Order) (*batchv1.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	devices, err := dataDevices(order.Selection)
+	if err != nil {
+		return nil, err
+	}
 	pod := corev1.PodSpec{
 		NodeSelector:       map[string]string{corev1.LabelHostname: order.Node},
 		Tolerations:        c.tolerations("osd"),
@@ -71,6 +76,7 @@ func (c *cluster) prepareJob(order provision.Order) (*batchv1.Job, error) {
 			Name: "provision", Image: Image, Command: []string{program, "provision", string(text)}, SecurityContext: privileged,
 			Env: []corev1.EnvVar{
 				{Name: "ROOK_NODE_NAME", Value: order.Node},
+				{Name: "ROOK_DATA_DEVICES", Value: devices},
 				{Name: "CEPH_VOLUME_ALLOW_LOOP_DEVICES", Value: "true"},
 				{Name: "CEPH_VOLUME_SKIP_RESTORECON", Value: "1"},
 				{Name: "DM_DISABLE_UDEV", Value: "1"},
@@ -85,4 +91,20 @@ func (c *cluster) prepareJob(order provision.Order) (*batchv1.Job, error) {
 		ObjectMeta: c.meta("rook-ceph-osd-prepare-"+order.Node, c.versioned(labels)),
 		Spec:       batchv1.JobSpec{Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod}},
 	}, nil
+}
+
+// dataDevices lists the named devices as Rook does, for those who read the Job.
+func dataDevices(selection provision.Selection) (string, error) {
+	type entry struct {
+		ID string `json:"id"`
+	}
+	var entries []entry
+	for _, device := range selection.Devices {
+		entries = append(entries, entry{cmp.Or(device.FullPath, device.Name)})
+	}
+	if entries == nil {
+		return "", nil
+	}
+	text, err := json.Marshal(entries)
+	return string(text), err
 }

@@ -64,6 +64,9 @@ func PlanRemoval(ctx context.Context, c client.Client, cluster rook.Cluster, nam
 	if k.rook == rook.KindObjectStore && !deleteData && len(r.Pools) > 0 {
 		r.Warnings = append(r.Warnings, "Rook deletes the store's realm and zone even when it keeps the pools; it waits while the store has buckets")
 	}
+	if k.rook == rook.KindFilesystem && !deleteData {
+		r.Warnings = append(r.Warnings, "Ceph reports HEALTH_ERR for a file system that has no MDS, until you apply it again or remove it with `ceph fs rm`, which keeps the pools")
+	}
 	// Find a missing permission now, not between the two writes.
 	if err := c.Delete(ctx, object.DeepCopy(), client.DryRunAll); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("delete %s: %w", describe(object), err)

@@ -27,7 +27,7 @@ func TestRemoveKeepsSomeoneElsesData(t *testing.T) {
 	c.create(rook.KindFilesystem, "home", theirFS)
 	c.create(rook.KindObjectStore, "s3", theirStore)
 	unchanged := c.frozen()
-	c.prints("mds.home: removed; its pools stay (dry run)", "rm", "mds.home", "--dry-run")
+	contains(t, c.prints("mds.home: removed; its pools stay (dry run)", "rm", "mds.home", "--dry-run").Stderr, "HEALTH_ERR")
 	unchanged()
 
 	for range 2 {

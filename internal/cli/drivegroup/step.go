@@ -146,5 +146,8 @@ func (s *step) Progress(ctx context.Context) (status string, done bool, err erro
 	if status = s.name() + ": " + outcome.Message; outcome.Condition == v1alpha1.ConditionStalled {
 		return "", false, errors.New(status)
 	}
-	return status, outcome.Condition == v1alpha1.ConditionReady, nil
+	if outcome.Condition == v1alpha1.ConditionReady {
+		status, done = s.confirmUp(ctx, &group, status)
+	}
+	return status, done, nil
 }
