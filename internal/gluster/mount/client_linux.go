@@ -59,7 +59,7 @@ func (c Client) run(ctx context.Context) error {
 	// The pool's own options come later, and so win.
 	defaults := []string{"--no-daemon", "--log-file=-", "--log-level=WARNING", "--fs-display-name=stowage:" + c.Pool}
 	client := exec.CommandContext(ctx, "glusterfs", slices.Concat(defaults, args, c.Flags, []string{c.Point})...)
-	client.Stdout, client.Stderr = os.Stderr, os.Stderr
+	client.Stderr = volfile.Redact(os.Stderr)
 	client.Cancel = func() error { return errors.Join(Detach(c.Point), client.Process.Signal(syscall.SIGTERM)) }
 	client.WaitDelay = shutdownGrace
 	if err := client.Start(); err != nil {

@@ -15,6 +15,9 @@ import (
 )
 
 const (
+	miscMajor        = 10
+	loopControlMinor = 237
+
 	noLoop         = -1
 	attachAttempts = 20
 	detachPatience = 10 * time.Second
@@ -36,16 +39,20 @@ func (a attachment) attached() bool {
 	return a.Loop != noLoop && strings.HasSuffix(backing, "/"+volume.ImagePath(a.Name, a.Generation))
 }
 
-// open makes the device's node if need be: a container's /dev has only those from before its start.
 func (a attachment) open() (*os.File, error) {
 	var major, minor uint32
 	if _, err := fmt.Sscanf(a.sysfs("dev"), "%d:%d", &major, &minor); err != nil {
 		return nil, fmt.Errorf("find %s in /sys/block: %w", a.device(), err)
 	}
-	if err := unix.Mknod(a.device(), unix.S_IFBLK|0o660, int(unix.Mkdev(major, minor))); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, &fs.PathError{Op: "mknod", Path: a.device(), Err: err}
+	return openDevice(a.device(), unix.S_IFBLK, major, minor)
+}
+
+// openDevice makes the device's node if need be: a container's /dev has only those from before its start.
+func openDevice(path string, kind, major, minor uint32) (*os.File, error) {
+	if err := unix.Mknod(path, kind|0o660, int(unix.Mkdev(major, minor))); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, &fs.PathError{Op: "mknod", Path: path, Err: err}
 	}
-	return os.OpenFile(a.device(), os.O_RDWR, 0)
+	return os.OpenFile(path, os.O_RDWR, 0)
 }
 
 // attach puts a file on a free loop device, calling save before each try. The
@@ -63,9 +70,9 @@ func (a *attachment) attach(path string, save func() error) (*os.File, error) {
 	if err := unix.Fadvise(int(image.Fd()), 0, 0, unix.FADV_DONTNEED); err != nil {
 		return nil, err
 	}
-	control, err := os.OpenFile("/dev/loop-control", os.O_RDWR, 0)
+	control, err := openDevice("/dev/loop-control", unix.S_IFCHR, miscMajor, loopControlMinor)
 	if err != nil {
-		return nil, fmt.Errorf("%w; load the kernel module loop on this node, and restart the node plugin", err)
+		return nil, fmt.Errorf("%w; load the kernel module loop on this node", err)
 	}
 	defer control.Close()
 	for range attachAttempts {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 	"github.com/stowage-dev/stowage/internal/gluster/mount"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
@@ -27,8 +28,9 @@ const secretPoll = time.Minute
 
 // mounts keeps each pool mounted, and in the service's care.
 type mounts struct {
-	*provisioner
 	Options
+	cached, live client.Reader
+	service      *controller.Service
 
 	mu      sync.Mutex
 	running map[string]*mounted

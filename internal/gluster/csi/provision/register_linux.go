@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/container-storage-interface/spec/lib/go/csi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
 const (
@@ -39,7 +41,14 @@ type provisioner struct {
 	cached  client.Reader
 	live    client.Client
 	events  events.EventRecorder
-	service *controller.Service
+	service volumes
+}
+
+// volumes is what claims need of the controller service.
+type volumes interface {
+	csi.ControllerServer
+	Choose(request *csi.CreateVolumeRequest) (pool string, err error)
+	Abandon(ctx context.Context, id volume.ID) error
 }
 
 // Options say where a provisioner works.
@@ -65,7 +74,7 @@ func Register(mgr manager.Manager, live client.Client, service *controller.Servi
 	claims := func(wanted func(*corev1.PersistentVolumeClaim) bool) func(client.Object) bool {
 		return func(o client.Object) bool { return wanted(o.(*corev1.PersistentVolumeClaim)) }
 	}
-	pools := &mounts{provisioner: p, Options: options, running: map[string]*mounted{}}
+	pools := &mounts{cached: p.cached, live: live, service: service, Options: options, running: map[string]*mounted{}}
 	return errors.Join(
 		mgr.Add(manager.RunnableFunc(pools.stopAllAtEnd)),
 		add("pool-mounts", &v1alpha1.StoragePool{}, func(client.Object) bool { return true }, pools.reconcile),

@@ -1,0 +1,264 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/container-storage-interface/spec/lib/go/csi"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/faults"
+)
+
+var server *apiserver.Server
+
+func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{Stowage: true}) }
+
+// world is a provisioner over two pools that, unlike real ones, can die right after a write.
+type world struct {
+	csi.UnimplementedControllerServer
+	*testing.T
+	provisioner *provisioner
+	process     faults.Process
+	sizes       map[string]int64
+	choices     int
+	namespace   string
+}
+
+// Choose never gives the same answer twice running.
+func (w *world) Choose(*csi.CreateVolumeRequest) (string, error) {
+	w.choices++
+	return fmt.Sprint("pool", w.choices%2), nil
+}
+
+func (w *world) CreateVolume(_ context.Context, r *csi.CreateVolumeRequest) (*csi.CreateVolumeResponse, error) {
+	id, size := r.Parameters["pool"]+"/"+r.Name, r.CapacityRange.RequiredBytes
+	made := &csi.Volume{VolumeId: id, CapacityBytes: size, VolumeContext: map[string]string{"pool": r.Parameters["pool"], "volumeKind": "Directory"}}
+	return &csi.CreateVolumeResponse{Volume: made}, w.process.Write(func() error { w.sizes[id] = size; return nil })
+}
+
+func (w *world) ControllerExpandVolume(_ context.Context, r *csi.ControllerExpandVolumeRequest) (*csi.ControllerExpandVolumeResponse, error) {
+	size := r.CapacityRange.RequiredBytes
+	return &csi.ControllerExpandVolumeResponse{CapacityBytes: size}, w.process.Write(func() error { w.sizes[r.VolumeId] = size; return nil })
+}
+
+func (w *world) DeleteVolume(_ context.Context, r *csi.DeleteVolumeRequest) (*csi.DeleteVolumeResponse, error) {
+	return nil, w.process.Write(func() error { delete(w.sizes, r.VolumeId); return nil })
+}
+
+func (w *world) Abandon(_ context.Context, id volume.ID) error {
+	return w.process.Write(func() error { delete(w.sizes, id.String()); return nil })
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{T: t, sizes: map[string]int64{}, namespace: server.Namespace(t)}
+	w.provisioner = &provisioner{cached: server.Client, live: w.process.Client(server.Client), events: &events.FakeRecorder{}, service: w}
+	objects := []client.Object{&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "any"}, Provisioner: v1alpha1.PoolDriver, AllowVolumeExpansion: new(true)}}
+	for _, name := range []string{"pool0", "pool1"} {
+		objects = append(objects, &v1alpha1.StoragePool{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, Bricks: []v1alpha1.Brick{{Node: "n", Path: "/" + name}}},
+		})
+	}
+	for _, object := range objects {
+		w.must(client.IgnoreAlreadyExists(server.Client.Create(t.Context(), object)))
+	}
+	return w
+}
+
+func (w *world) must(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) claim(name string) *corev1.PersistentVolumeClaim {
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: name, Annotations: map[string]string{provisionerAnnotation: v1alpha1.PoolDriver}},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			StorageClassName: new("any"), AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
+			Resources: corev1.VolumeResourceRequirements{Requests: storage(1 << 20)},
+		},
+	}
+	w.must(server.Client.Create(w.Context(), claim))
+	return claim
+}
+
+// pass runs a reconciler once, killing it after so many writes, and tells whether it got that far.
+func (w *world) pass(work reconcile.Func, object client.Object, writes int) (killed bool) {
+	w.Helper()
+	w.process.KillAfter(writes)
+	_, err := work(w.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+	if !w.process.Dead() {
+		w.must(err)
+	}
+	return w.process.Dead()
+}
+
+func (w *world) exists(object client.Object) bool {
+	w.Helper()
+	err := server.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object)
+	w.must(client.IgnoreNotFound(err))
+	return !apierrors.IsNotFound(err)
+}
+
+// remove deletes an object, and does the part of Kubernetes' protection controllers.
+func (w *world) remove(object client.Object) {
+	w.must(client.IgnoreNotFound(server.Client.Delete(w.Context(), object)))
+	if w.exists(object) {
+		controllerutil.RemoveFinalizer(object, "kubernetes.io/pvc-protection")
+		controllerutil.RemoveFinalizer(object, "kubernetes.io/pv-protection")
+		w.must(server.Client.Update(w.Context(), object))
+	}
+}
+
+func (w *world) setPhase(pv *corev1.PersistentVolume, phase corev1.PersistentVolumePhase) {
+	pv.Status.Phase = phase
+	w.must(server.Client.Status().Update(w.Context(), pv))
+}
+
+func volumeOf(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: volumeName(claim)}}
+}
+
+func (w *world) bound(name string) (*corev1.PersistentVolumeClaim, *corev1.PersistentVolume) {
+	claim := w.claim(name)
+	w.pass(w.provisioner.provision, claim, 0)
+	pv := volumeOf(claim)
+	if !w.exists(pv) || !w.exists(claim) {
+		w.Fatal("the claim got no volume")
+	}
+	w.setPhase(pv, corev1.VolumeBound)
+	claim.Spec.VolumeName = pv.Name
+	w.must(server.Client.Update(w.Context(), claim))
+	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: pv.Spec.Capacity}
+	w.must(server.Client.Status().Update(w.Context(), claim))
+	return claim, pv
+}
+
+func TestACrashInMidCreateLeaksNothing(t *testing.T) {
+	for _, deleted := range []bool{false, true} {
+		for writes, killed := 1, true; killed; writes++ {
+			w := newWorld(t)
+			claim := w.claim("claim")
+			killed = w.pass(w.provisioner.provision, claim, writes)
+			if deleted {
+				w.remove(claim)
+			}
+			w.pass(w.provisioner.provision, claim, 0)
+
+			pv, want := volumeOf(claim), 0
+			if w.exists(pv) && w.sizes[pv.Spec.CSI.VolumeHandle] > 0 {
+				want = 1
+			}
+			if len(w.sizes) != want || !deleted && want == 0 {
+				t.Errorf("killed after %d writes (claim deleted: %t), the pools have %v for %d PersistentVolumes", writes, deleted, w.sizes, want)
+			}
+			if w.exists(claim) && (deleted || controllerutil.ContainsFinalizer(claim, intent)) {
+				t.Errorf("killed after %d writes, the claim is still held by %v", writes, claim.Finalizers)
+			}
+		}
+	}
+}
+
+func TestACrashInMidDeleteLeaksNothing(t *testing.T) {
+	for writes, killed := 1, true; killed; writes++ {
+		w := newWorld(t)
+		claim, pv := w.bound("claim")
+		w.remove(claim)
+		w.setPhase(pv, corev1.VolumeReleased)
+		killed = w.pass(w.provisioner.reclaim, pv, writes)
+		w.pass(w.provisioner.reclaim, pv, 0)
+		if held := w.exists(pv) && (pv.DeletionTimestamp == nil || controllerutil.ContainsFinalizer(pv, reclaimFinalizer)); held || len(w.sizes) > 0 {
+			t.Errorf("killed after %d writes, the pools have %v, and the PersistentVolume stays: %t", writes, w.sizes, held)
+		}
+	}
+}
+
+func TestOnlyAReleasedVolumeWithThePolicyDeleteIsErased(t *testing.T) {
+	w := newWorld(t)
+	_, inUse := w.bound("in-use")
+	w.remove(inUse)
+
+	claim, retained := w.bound("retained")
+	retained.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
+	w.must(server.Client.Update(t.Context(), retained))
+	w.remove(claim)
+	w.setPhase(retained, corev1.VolumeReleased)
+	w.remove(retained)
+
+	_, stale := w.bound("stale-phase")
+	w.setPhase(stale, corev1.VolumeReleased)
+
+	for _, pv := range []*corev1.PersistentVolume{inUse, retained, stale} {
+		w.pass(w.provisioner.reclaim, pv, 0)
+	}
+	if len(w.sizes) != 3 || !w.exists(inUse) || w.exists(retained) {
+		t.Errorf("the pools have %v; the volume in use exists: %t; the retained one: %t", w.sizes, w.exists(inUse), w.exists(retained))
+	}
+}
+
+func TestACrashInMidResizeEndsAtTheNewSize(t *testing.T) {
+	for writes, killed := 1, true; killed; writes++ {
+		w := newWorld(t)
+		claim, pv := w.bound("claim")
+		claim.Spec.Resources.Requests = storage(5 << 20)
+		w.must(server.Client.Update(t.Context(), claim))
+		killed = w.pass(w.provisioner.resize, claim, writes)
+		w.pass(w.provisioner.resize, claim, 0)
+		w.exists(claim)
+		w.exists(pv)
+		got := [...]int64{w.sizes[pv.Spec.CSI.VolumeHandle], pv.Spec.Capacity.Storage().Value(), claim.Status.Capacity.Storage().Value()}
+		if got != [...]int64{5 << 20, 5 << 20, 5 << 20} {
+			t.Errorf("killed after %d writes, the volume, the PersistentVolume and the claim have %v", writes, got)
+		}
+	}
+}
+
+func TestAClaimThatOnlyNamesAnothersVolumeCannotBeCloned(t *testing.T) {
+	w := newWorld(t)
+	owner, pv := w.bound("owner")
+	other := w.claim("other")
+	other.Spec.VolumeName = pv.Name
+	w.must(server.Client.Update(t.Context(), other))
+	for source, want := range map[string]string{owner.Name: pv.Spec.CSI.VolumeHandle, other.Name: ""} {
+		clone := owner.DeepCopy()
+		clone.Spec.DataSourceRef = &corev1.TypedObjectReference{Kind: "PersistentVolumeClaim", Name: source}
+		if got, err := w.provisioner.sourceOf(t.Context(), clone); got != want || (err == nil) != (want != "") {
+			t.Errorf("cloning %s gave %q, error %v", source, got, err)
+		}
+	}
+}
+
+func TestANodeIsLostOnlyWhenGivenUp(t *testing.T) {
+	w := newWorld(t)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "holder"}}
+	node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute}}
+	w.must(server.Client.Create(t.Context(), node))
+	holder := volume.Holder{Node: node.Name, UID: string(node.UID)}
+	expect := func(want bool, when string) {
+		if got, err := w.provisioner.Lost(t.Context(), holder); got != want || err != nil {
+			t.Errorf("%s: lost is %t, error %v", when, got, err)
+		}
+	}
+	expect(false, "unreachable")
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute})
+	w.must(server.Client.Update(t.Context(), node))
+	expect(true, "out of service")
+	w.must(server.Client.Delete(t.Context(), node))
+	expect(true, "deleted")
+	w.must(server.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "holder"}}))
+	expect(true, "registered anew")
+}
