@@ -89,6 +89,14 @@ func (b *Brick) Child(name string) int {
 	return 0
 }
 
+// Log is all that the role and its processes have printed.
+func (b *Brick) Log() string {
+	b.t.Helper()
+	text, err := os.ReadFile(b.log.Name())
+	must(b.t, err)
+	return string(text)
+}
+
 // Address is that of the control port.
 func (b *Brick) Address() string { return fmt.Sprintf("127.0.0.1:%d", b.Config.ControlPort) }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,6 +45,13 @@ type Pool struct {
 func NewPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
 	t.Helper()
 	p := NewBlankPool(t, spec)
+	p.Start(t)
+	return p
+}
+
+// Start starts and stamps the bricks of a blank pool.
+func (p *Pool) Start(t testing.TB) {
+	t.Helper()
 	for _, member := range p.members() {
 		member.Start()
 	}
@@ -54,7 +62,6 @@ func NewPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
 	for _, member := range p.members() {
 		member.Await(v1alpha1.BrickUp)
 	}
-	return p
 }
 
 // NewBlankPool lays a pool out, and starts nothing.
@@ -184,6 +191,8 @@ func writeFiles(t testing.TB, dir string, files map[string][]byte) {
 	}
 }
 
+var graphLine = regexp.MustCompile(`(?m)^ *\d+: .*\n`)
+
 // logFile returns a file whose end is shown if the test fails.
 func logFile(t testing.TB, name string) *os.File {
 	t.Helper()
@@ -191,7 +200,8 @@ func logFile(t testing.TB, name string) *os.File {
 	must(t, err)
 	t.Cleanup(func() {
 		if text, _ := os.ReadFile(file.Name()); t.Failed() {
-			t.Logf("the log of %s ends:\n%s", name, text[max(len(text)-3000, 0):])
+			text = graphLine.ReplaceAll(text, nil)
+			t.Logf("the log of %s ends:\n%s", name, text[max(len(text)-1500, 0):])
 		}
 		_ = file.Close()
 	})

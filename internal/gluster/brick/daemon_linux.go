@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
 
 const stopPatience = 10 * time.Second
@@ -46,9 +48,9 @@ func (d *daemon) keep() error {
 
 func (d *daemon) start() error {
 	cmd := exec.Command(d.program, append([]string{"--no-daemon", "--log-file=-", "--volfile=" + d.volfile}, d.args...)...)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	cmd.Stderr = volfile.Redact(os.Stderr)
 	if d.log != nil {
-		cmd.Stderr = io.MultiWriter(d.log, os.Stderr)
+		cmd.Stderr = io.MultiWriter(d.log, cmd.Stderr)
 	}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", d.program, err)

@@ -23,8 +23,9 @@ const (
 	glfshealPattern = "/usr/lib/*/glusterfs/glfsheal"
 )
 
-// countIndex counts the files that this brick has noted for healing. On a
-// Disperse brick that includes those being written.
+// countIndex counts the files that this brick has noted for healing. On a Disperse
+// brick that includes those being written. A tiebreaker has one for each set in which it
+// blames a brick, which it goes on doing until the first sweep after the heal.
 func countIndex(root string) (int64, error) {
 	index, err := os.Open(filepath.Join(root, metaDir, "indices", "xattrop"))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -172,7 +172,7 @@ func (s *supervisor) stop() {
 
 func (s *supervisor) usage() (usage v1alpha1.PoolUsage, err error) {
 	root := s.storage.Root()
-	if usage.CapacityBytes, usage.FreeBytes, err = room(root); err != nil || !s.storage.heals() {
+	if usage.CapacityBytes, usage.FreeBytes, err = room(root); err != nil {
 		return usage, err
 	}
 	if usage.PendingHeals, err = countIndex(root); err != nil {

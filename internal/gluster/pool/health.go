@@ -53,6 +53,8 @@ func sumUpSet(spec *v1alpha1.StoragePoolSpec, bricks []v1alpha1.BrickStatus, tie
 	voters := slices.Clone(bricks)
 	if tiebreaker != nil {
 		voters = append(voters, *tiebreaker)
+		// Until it forgets its blame, the healed brick cannot serve alone.
+		set.PendingHeals = max(set.PendingHeals, min(tiebreaker.PendingHeals, 1))
 	}
 	up := 0
 	for _, voter := range voters {

@@ -34,7 +34,11 @@ func (v Volume) Client(secretDir string) []byte {
 func (v Volume) Heal(set int, secretDir string) []byte {
 	g := v.graph(onHealer)
 	healer := options{"iam-self-heal-daemon": "yes", "self-heal-daemon": "on"}
-	if v.Spec.Type != v1alpha1.PoolDisperse {
+	if v.Spec.Type == v1alpha1.PoolDisperse {
+		// It refuses to start with less than a minute. The option has been checked.
+		seconds, _ := strconv.Atoi(v.option(healTimeout))
+		healer["heal-timeout"] = strconv.Itoa(max(seconds, 60))
+	} else {
 		// Without these the daemon runs, reports nothing and heals nothing.
 		maps.Copy(healer, options{"data-self-heal": "on", "metadata-self-heal": "on", "entry-self-heal": "on"})
 	}

@@ -51,7 +51,10 @@ type tunable struct {
 	kinds []string
 }
 
-const pingTimeout = "network.ping-timeout"
+const (
+	pingTimeout = "network.ping-timeout"
+	healTimeout = "cluster.heal-timeout"
+)
 
 var (
 	onOff    = oneOf("on", "off")
@@ -72,12 +75,13 @@ var tunables = map[string]tunable{
 
 	// Left out, or at 0, a client waits for a frozen brick for ever.
 	pingTimeout: {"10", between(2, 300), onClient | onHealer, "ping-timeout", []string{"protocol/client"}},
+	// A heal that was cut short waits this long for the next sweep.
+	healTimeout: {"10", between(5, 3600), onHealer, "heal-timeout", setKinds},
 
 	"client.event-threads":         {"", between(1, 32), onClient, "event-threads", []string{"protocol/client"}},
 	"server.event-threads":         {"", between(1, 32), onBrick, "event-threads", []string{"protocol/server"}},
 	"performance.io-thread-count":  {"", between(1, 64), onBrick, "thread-count", []string{"performance/io-threads"}},
 	"performance.md-cache-timeout": {"", between(0, 60), onClient, "md-cache-timeout", []string{"performance/md-cache"}},
-	"cluster.heal-timeout":         {"10", between(5, 3600), onHealer, "heal-timeout", setKinds},
 	"cluster.shd-max-threads":      {"", between(1, 64), onHealer, "shd-max-threads", setKinds},
 	"cluster.read-hash-mode":       {"", between(0, 5), onClient, "read-hash-mode", []string{"cluster/replicate"}},
 	"storage.reserve":              {"", between(0, 50), onBrick, "reserve", []string{"storage/posix"}},

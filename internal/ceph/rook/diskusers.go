@@ -1,0 +1,47 @@
+package rook
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+// DiskUsers tells other storage systems which disks to leave to Rook.
+type DiskUsers struct {
+	// Live must not read from a cache.
+	Live client.Reader
+}
+
+// Selects names the CephCluster that would take a disk, and by which setting. It returns nothing if none would.
+func (u DiskUsers) Selects(ctx context.Context, nodeName string, disk *v1alpha1.Disk) (string, error) {
+	clusters := KindCluster.NewList()
+	if err := u.Live.List(ctx, clusters); meta.IsNoMatchError(err) {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("see whether Rook selects %s on %s: %w", disk.Path(), nodeName, err)
+	}
+	for i := range clusters.Items {
+		cluster := Cluster{&clusters.Items[i]}
+		storage, err := cluster.Storage()
+		if err != nil {
+			return "", err
+		}
+		label, err := HostnameLabel(ctx, u.Live, "", cluster)
+		if err != nil {
+			return "", err
+		}
+		var node corev1.Node
+		if err := u.Live.Get(ctx, client.ObjectKey{Name: nodeName}, &node); err != nil {
+			return "", err
+		}
+		if why, used := storage.On(HostOf(&node, label)).Uses(disk); used {
+			return fmt.Sprintf("%s (%s)", cluster, why), nil
+		}
+	}
+	return "", nil
+}

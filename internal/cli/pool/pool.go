@@ -1,0 +1,88 @@
+// Package pool holds the commands on Gluster pools.
+package pool
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/gluster/pool"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+	"github.com/stowage-dev/stowage/internal/settings"
+	"github.com/stowage-dev/stowage/internal/suggest"
+)
+
+// New returns `pool`.
+func New(env *cmdenv.Env) *cobra.Command {
+	return cmdenv.Group("pool", "Make and look after Gluster pools",
+		newCreate(env), newList(env), newDescribe(env), newSet(env), newHeal(env), newRemove(env))
+}
+
+// find reads a pool by a name that the user typed.
+func find(ctx context.Context, env *cmdenv.Env, name string) (client.Client, *v1alpha1.StoragePool, error) {
+	c, err := env.Client()
+	if err != nil {
+		return nil, nil, err
+	}
+	var pools v1alpha1.StoragePoolList
+	if err := c.List(ctx, &pools); err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for i := range pools.Items {
+		if pools.Items[i].Name == name {
+			return c, &pools.Items[i], nil
+		}
+		names = append(names, pools.Items[i].Name)
+	}
+	if hint := suggest.Hint(name, names); hint != "" {
+		return nil, nil, fmt.Errorf("there is no pool %q%s", name, hint)
+	}
+	return nil, nil, fmt.Errorf("there is no pool %q; `stowage pool ls` lists them", name)
+}
+
+func newAdmission(ctx context.Context, c client.Reader) (pool.Admission, error) {
+	installed, err := settings.Find(ctx, c)
+	return pool.Admission{Live: c, Namespace: installed.Namespace, Others: rook.DiskUsers{Live: c}}, err
+}
+
+// outcome is what the operator last said of the pool's present spec.
+func outcome(p *v1alpha1.StoragePool) reconcile.Outcome {
+	if said, current := reconcile.Read(p.Status.Conditions, p.Generation); current {
+		return said
+	}
+	return reconcile.Waiting("", "waiting for the operator")
+}
+
+// progress is one look at a pool that should become ready.
+func progress(p *v1alpha1.StoragePool) (status string, done bool, err error) {
+	said := outcome(p)
+	status = fmt.Sprintf("pool %s: %s", p.Name, said.Message)
+	if said.Condition == v1alpha1.ConditionStalled && said.Reason != pool.ReasonSuspended {
+		return "", false, fmt.Errorf("%s", status)
+	}
+	return status, said.Condition != v1alpha1.ConditionReconciling, nil
+}
+
+// explain turns the schema's refusal into a line for each fault.
+func explain(name string, err error) error {
+	status, ok := err.(apierrors.APIStatus) //nolint:errorlint // the client returns it unwrapped
+	if !ok || !apierrors.IsInvalid(err) || status.Status().Details == nil {
+		return err
+	}
+	text := "pool " + name + " is refused:"
+	for _, cause := range status.Status().Details.Causes {
+		if message := schemaNoise.ReplaceAllString(cause.Message, ""); message != "" {
+			text += "\n  " + output.Join(": ", strings.TrimPrefix(cause.Field, "<nil>"), message)
+		}
+	}
+	return errors.New(text)
+}
+
+var schemaNoise = regexp.MustCompile(`^Invalid value: (("(object|array|null)"|null|[{\[].*[}\]]): )?(some validation rules were not checked.*)?`)

@@ -1,0 +1,20 @@
+package operator
+
+import (
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/pool"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+func addPoolController(mgr manager.Manager, live client.Client, installed settings.Settings) error {
+	return (&pool.Reconciler{
+		Live: live, Settings: installed, Bricks: brick.Control{}, Others: rook.DiskUsers{Live: live},
+		Events: mgr.GetEventRecorder("stowage"), Now: time.Now,
+	}).Register(mgr)
+}
