@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: demo e2e image lab-up lab-down build test bench lint generate check-generated
+.PHONY: demo e2e guest image lab-up lab-down build test bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -25,7 +25,7 @@ check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
 	@stale="$$(git status --porcelain -- api deploy/crds)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
 
-image: ## Write the image to bin/stowage-image.tar
+image: ## Write the image to bin/stowage-image.tar (needs root)
 	GOOS=linux go build -ldflags '-s -w -X github.com/stowage-dev/stowage/internal/version.release=$(VERSION)' -o bin/linux/stowage ./cmd/stowage
 	GOOS= GOARCH= go run ./deploy/image/cmd/mkimage '$(IMAGE)' bin/linux/stowage bin/stowage-image.tar
 
@@ -40,3 +40,6 @@ e2e: ## End-to-end tests in a new lab (needs root)
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo
+
+guest: ## Test the node tasks in a QEMU guest, with real LVM and dm-crypt (needs root)
+	go test -tags guest -count=1 -timeout 60m -v ./test/guest

@@ -11,7 +11,9 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/cli"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
+	"github.com/stowage-dev/stowage/internal/nodetask/node"
 	"github.com/stowage-dev/stowage/internal/operator"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -19,6 +21,8 @@ import (
 var roles = map[string]func(ctx context.Context, args []string) error{
 	"agent":    agent.Run,
 	"csi":      csi.Run,
+	"node":     node.Run,
+	"brick":    brick.Run,
 	"operator": operator.Run,
 }
 

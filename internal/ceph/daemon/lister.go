@@ -80,7 +80,7 @@ func (l *Lister) List(ctx context.Context, filter Filter) ([]Daemon, error) {
 		daemons[i].LastRefresh = now
 		groups.assign(&daemons[i])
 	}
-	daemons = slices.DeleteFunc(daemons, func(d Daemon) bool { return !filter.matches(&d) })
+	daemons = slices.DeleteFunc(daemons, func(d Daemon) bool { return !filter.Matches(&d) })
 	if filter.Host != "" && len(daemons) == 0 && len(nodes) > 0 {
 		if _, err := inventory.Find(inventory.FromNodes(nodes, corev1.LabelHostname), filter.Host); err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func (l *Lister) pods(ctx context.Context, selector string) ([]Daemon, error) {
 	}
 	defer body.Close()
 	daemons := []Daemon{}
-	if err := eachPod(body, func(pod *corev1.Pod) { daemons = append(daemons, fromPod(pod)) }); err != nil {
+	if err := eachPod(body, func(pod *corev1.Pod) { daemons = append(daemons, FromPod(pod)) }); err != nil {
 		return nil, fmt.Errorf("read the pods in namespace %s: %w; try again", namespace, err)
 	}
 	return daemons, nil

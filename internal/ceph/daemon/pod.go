@@ -18,8 +18,8 @@ const (
 
 var frontendPort = regexp.MustCompile(`\b(?:ssl_)?port=(\d+)`)
 
-// fromPod reads only the fields that podFields keeps.
-func fromPod(pod *corev1.Pod) Daemon {
+// FromPod describes the daemon in a pod. It reads only the fields that podFields keeps.
+func FromPod(pod *corev1.Pod) Daemon {
 	d := identify(pod.Labels, pod.Spec.NodeName, strings.TrimPrefix(pod.Name, pod.GenerateName))
 	d.Pod, d.PodUID, d.IP = pod.Name, pod.UID, pod.Status.PodIP
 	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {

@@ -39,6 +39,8 @@ type Device struct {
 	Slot       string   `json:"slot,omitempty"`
 	OSDIDs     []int32  `json:"osd_ids,omitempty"`
 	Claim      *Claim   `json:"claim,omitempty"`
+	// Brick is the pool and index of the brick on the disk, such as shared.0.
+	Brick string `json:"brick,omitempty"`
 }
 
 // Claim says who has reserved a disk.

@@ -17,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/change"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/kube"

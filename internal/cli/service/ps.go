@@ -16,8 +16,10 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/overview"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/cli/pool"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
@@ -50,7 +52,7 @@ func NewPS(env *cmdenv.Env) *cobra.Command {
 	var o psOptions
 	cmd := &cobra.Command{
 		Use:   "ps [HOST]",
-		Short: "List Ceph's daemons, and why any is not running",
+		Short: "List Ceph's daemons and the pools' bricks, and why any is not running",
 		Example: `  # Every daemon
   stowage ps
 
@@ -107,19 +109,11 @@ func (o *psOptions) run(ctx context.Context, env *cmdenv.Env) error {
 	if order == nil {
 		return cmdenv.Usagef("cannot sort by %q; use one of %s", o.sortBy, strings.Join(slices.Sorted(maps.Keys(daemonOrders)), ", "))
 	}
-	if err := checkType(o.filter.Type); err != nil {
+	if err := checkType(o.filter.Type); err != nil && o.filter.Type != pool.DaemonType {
 		return err
 	}
 	return env.List(ctx, o.Listing, func(ctx context.Context, w io.Writer) error {
-		lister, cluster, err := env.Daemons(ctx)
-		if err != nil {
-			return err
-		}
-		c, err := env.Client()
-		if err != nil {
-			return err
-		}
-		daemons, err := overview.Daemons(ctx, c, lister, cluster, o.filter)
+		daemons, err := listDaemons(ctx, env, o.filter)
 		if err != nil {
 			return err
 		}
@@ -134,6 +128,26 @@ func (o *psOptions) run(ctx context.Context, env *cmdenv.Env) error {
 		}
 		return o.Format.Encode(w, daemons)
 	})
+}
+
+// listDaemons lists Ceph's daemons and the pools' bricks. A cluster with pools needs no Ceph.
+func listDaemons(ctx context.Context, env *cmdenv.Env, filter daemon.Filter) ([]daemon.Daemon, error) {
+	c, err := env.Client()
+	if err != nil {
+		return nil, err
+	}
+	bricks, hasPools, err := pool.Daemons(ctx, c, filter)
+	if err != nil {
+		return nil, err
+	}
+	lister, cluster, err := env.Daemons(ctx)
+	if filter.Type == pool.DaemonType || hasPools && rook.Absent(err) {
+		return append([]daemon.Daemon{}, bricks...), nil
+	} else if err != nil {
+		return nil, err
+	}
+	daemons, err := overview.Daemons(ctx, c, lister, cluster, filter)
+	return append(daemons, bricks...), err
 }
 
 func printDaemons(w io.Writer, daemons []daemon.Daemon, wide bool) error {

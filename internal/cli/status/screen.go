@@ -37,6 +37,10 @@ func screen(r *overview.Report, wide bool) [][2]string {
 			lines, label = append(lines, [2]string{label, cmp.Or(line, missing("none", "services"))}), ""
 		}
 	}
+	label := "Pools"
+	for _, pool := range r.Pools {
+		lines, label = append(lines, [2]string{label, poolLine(pool)}), ""
+	}
 	return append(lines,
 		[2]string{"Hosts", cmp.Or(hostLine(r.Hosts), notPermitted)},
 		[2]string{"Disks", cmp.Or(diskLine(r.Disks), missing("none reported", "hosts", "disks"))},
@@ -104,6 +108,14 @@ func some(n int, what string) string {
 		return ""
 	}
 	return fmt.Sprintf("%d %s", n, what)
+}
+
+func poolLine(pool overview.Pool) string {
+	line := fmt.Sprintf("%s: %s, %s", pool.Name, pool.Type, pool.Health)
+	if pool.CapacityBytes > 0 {
+		line += fmt.Sprintf(", %s of %s used", size.Format(pool.CapacityBytes-pool.FreeBytes), size.Format(pool.CapacityBytes))
+	}
+	return line
 }
 
 func hostLine(hosts *overview.Hosts) string {

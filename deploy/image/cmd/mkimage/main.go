@@ -1,14 +1,17 @@
-// Command mkimage wraps a static stowage binary as an image archive.
+// Command mkimage puts a static stowage binary on a Debian root with GlusterFS, as an image archive. It needs root.
 package main
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/stowage-dev/stowage/deploy/image"
+	"github.com/stowage-dev/stowage/test/rootfs"
 )
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
@@ -33,15 +36,22 @@ func run(name, binaryPath, archivePath string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", binaryPath, err)
 	}
-	img, err := image.Stowage(name, arch, binary)
+	if arch != runtime.GOARCH {
+		return fmt.Errorf("%s is for %s, but Debian's packages can be installed only for this machine; build the image on an %[2]s one", binaryPath, arch)
+	}
+	root, err := rootfs.Stowage.Layer(context.Background())
 	if err != nil {
 		return err
 	}
-	var archive bytes.Buffer
-	if err := img.WriteArchive(&archive, nil); err != nil {
+	img, err := image.Stowage(name, arch, binary, root)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(archivePath, archive.Bytes(), 0o600)
+	archive, err := os.Create(archivePath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(img.WriteArchive(archive, nil), archive.Close())
 }
 
 // staticArch returns the GOARCH of a binary that can run with no other file beside it.
