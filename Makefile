@@ -36,7 +36,7 @@ lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
 
 e2e: ## End-to-end tests in a new lab (needs root)
-	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./internal/gluster/... ./test/e2e ./test/lab
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo

@@ -74,6 +74,8 @@ const (
 )
 
 // StoragePoolSpec says what a pool is made of.
+// ---
+// The rule on nodes spells out its indexes, because CEL cannot count before Kubernetes 1.33.
 //
 // +kubebuilder:validation:XValidation:rule="(self.type == 'External') == has(self.external)",message="external is needed by the type External, and allowed for no other"
 // +kubebuilder:validation:XValidation:rule="(self.type == 'External') != has(self.bricks)",message="bricks are needed by every type but External, which takes none"
@@ -83,7 +85,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || self.type != 'Replica2' || size(self.bricks) % 2 == 0",message="Replica2 needs bricks in multiples of 2"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || !(self.type in ['Replica3', 'Arbiter']) || size(self.bricks) % 3 == 0",message="Replica3 and Arbiter need bricks in multiples of 3"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || !has(self.disperse) || size(self.bricks) % (self.disperse.data + self.disperse.redundancy) == 0",message="Disperse needs bricks in multiples of data + redundancy"
-// +kubebuilder:validation:XValidation:rule="!has(self.bricks) || self.allowSharedNodes || self.type == 'Replica1' || [has(self.disperse) ? self.disperse.data + self.disperse.redundancy : self.type == 'Replica2' ? 2 : 3].all(n, self.bricks.all(i, a, !has(a.node) || self.bricks.all(j, b, j >= i || j / n != i / n || !has(b.node) || a.node != b.node)))",message="two bricks of one set are on the same node, and would fail together; use other nodes, or set allowSharedNodes"
+// +kubebuilder:validation:XValidation:rule="!has(self.bricks) || self.allowSharedNodes || self.type == 'Replica1' || [has(self.disperse) ? self.disperse.data + self.disperse.redundancy : self.type == 'Replica2' ? 2 : 3].all(n, [0,1,2,3,4,5,6,7,8,9].all(high, [0,1,2,3,4,5,6,7,8,9].map(low, 10 * high + low).all(i, i >= size(self.bricks) || !has(self.bricks[i].node) || [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30].all(back, back > i % n || !has(self.bricks[i - back].node) || self.bricks[i - back].node != self.bricks[i].node))))",message="two bricks of one set are on the same node, and would fail together; use other nodes, or set allowSharedNodes"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || !has(self.tiebreaker) || self.allowSharedNodes || self.bricks.all(b, !has(b.node) || b.node != self.tiebreaker.node)",message="the tiebreaker is on a brick's node, and would fail with it; use another node, or set allowSharedNodes"
 // +kubebuilder:validation:XValidation:rule="has(self.tiebreaker) == has(oldSelf.tiebreaker)",message="a tiebreaker cannot be added or removed"
 // +kubebuilder:validation:XValidation:rule="has(self.volumeID) == has(oldSelf.volumeID)",message="volumeID cannot change"

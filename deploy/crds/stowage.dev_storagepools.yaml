@@ -406,9 +406,11 @@ spec:
                 together; use other nodes, or set allowSharedNodes
               rule: '!has(self.bricks) || self.allowSharedNodes || self.type == ''Replica1''
                 || [has(self.disperse) ? self.disperse.data + self.disperse.redundancy
-                : self.type == ''Replica2'' ? 2 : 3].all(n, self.bricks.all(i, a,
-                !has(a.node) || self.bricks.all(j, b, j >= i || j / n != i / n ||
-                !has(b.node) || a.node != b.node)))'
+                : self.type == ''Replica2'' ? 2 : 3].all(n, [0,1,2,3,4,5,6,7,8,9].all(high,
+                [0,1,2,3,4,5,6,7,8,9].map(low, 10 * high + low).all(i, i >= size(self.bricks)
+                || !has(self.bricks[i].node) || [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30].all(back,
+                back > i % n || !has(self.bricks[i - back].node) || self.bricks[i
+                - back].node != self.bricks[i].node))))'
             - message: the tiebreaker is on a brick's node, and would fail with it;
                 use another node, or set allowSharedNodes
               rule: '!has(self.bricks) || !has(self.tiebreaker) || self.allowSharedNodes

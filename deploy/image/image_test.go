@@ -40,7 +40,11 @@ func decode[T any](t *testing.T, data []byte) (value T) {
 
 func stowageArchive(t *testing.T, name string, omitLayer bool) ([]byte, error) {
 	t.Helper()
-	img, err := Stowage(name, "arm64", []byte("binary"))
+	root, err := NewLayer(File{Path: "/usr/sbin/glusterfsd"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	img, err := Stowage(name, "arm64", []byte("binary"), root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +53,7 @@ func stowageArchive(t *testing.T, name string, omitLayer bool) ([]byte, error) {
 	return archive.Bytes(), err
 }
 
-func TestStowageImageHoldsOnlyTheBinary(t *testing.T) {
+func TestStowageImageHasTheBinaryOnItsRoot(t *testing.T) {
 	archive, err := stowageArchive(t, "stowage:v1", false)
 	if err != nil {
 		t.Fatal(err)
@@ -67,7 +71,7 @@ func TestStowageImageHoldsOnlyTheBinary(t *testing.T) {
 	if !slices.Equal(config.Config.Entrypoint, []string{"/stowage"}) || config.Architecture != "arm64" {
 		t.Errorf("config = %+v", config)
 	}
-	if root := untar(t, blob(manifest.Layers[0])); len(root) != 1 || string(root["stowage"]) != "binary" {
+	if root := untar(t, blob(manifest.Layers[1])); len(root) != 1 || string(root["stowage"]) != "binary" {
 		t.Errorf("the image holds %q", root)
 	}
 	if again, _ := stowageArchive(t, "stowage:v1", false); !bytes.Equal(archive, again) {
