@@ -25,7 +25,7 @@ check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
 	@stale="$$(git status --porcelain -- api deploy/crds)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
 
-image: ## Write the image to bin/stowage-image.tar
+image: ## Write the image to bin/stowage-image.tar (needs root)
 	GOOS=linux go build -ldflags '-s -w -X github.com/stowage-dev/stowage/internal/version.release=$(VERSION)' -o bin/linux/stowage ./cmd/stowage
 	GOOS= GOARCH= go run ./deploy/image/cmd/mkimage '$(IMAGE)' bin/linux/stowage bin/stowage-image.tar
 
@@ -36,7 +36,7 @@ lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
 
 e2e: ## End-to-end tests in a new lab (needs root)
-	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./internal/gluster/... ./test/e2e ./test/lab
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo

@@ -24,10 +24,12 @@ type Image struct {
 	Layers []Layer
 }
 
-// Stowage returns the product's image: the static binary, and nothing else.
-func Stowage(name, arch string, binary []byte) (Image, error) {
+// Stowage returns the product's image: the static binary on a root file system with GlusterFS.
+func Stowage(name, arch string, binary []byte, root Layer) (Image, error) {
 	img, err := Program(name, arch, "/stowage", binary)
-	img.Config.Labels = map[string]string{oci.AnnotationTitle: "Stowage", oci.AnnotationLicenses: "Apache-2.0"}
+	img.Layers = append([]Layer{root}, img.Layers...)
+	img.Config.Env = []string{"PATH=/usr/sbin:/usr/bin"}
+	img.Config.Labels = map[string]string{oci.AnnotationTitle: "Stowage"}
 	return img, err
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/osd"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/plan"
+	"github.com/stowage-dev/stowage/internal/cli/pool"
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/cli/status"
 	"github.com/stowage-dev/stowage/internal/cli/volume"
@@ -44,7 +45,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewPS(env),
 	)
 	var groups drivegroup.Reader
-	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step}
+	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step, pool.Kind: pool.Step}
 	add("Declare",
 		apply.New(env, kinds, drivegroup.NewApply(env)),
 		apply.NewDiff(env, kinds),
@@ -60,6 +61,9 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 	)
 	add("Pools",
 		volume.New(env),
+	)
+	add("Pools",
+		pool.New(env),
 	)
 	add("Stowage itself",
 		install.NewInstall(env),

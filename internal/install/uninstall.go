@@ -34,6 +34,9 @@ func (in Installer) Uninstall(ctx context.Context) error {
 	if err := checkRemovals(ctx, in.Client); err != nil {
 		return err
 	}
+	if err := checkPools(ctx, in.Client); err != nil {
+		return err
+	}
 	homes, err := namespaces(ctx, in.Client)
 	if err != nil {
 		return err

@@ -33,7 +33,11 @@ func StowageImage(ctx context.Context) (image.Image, error) {
 	if err != nil {
 		return image.Image{}, err
 	}
-	return image.Stowage(StowageImageName, runtime.GOARCH, binary)
+	root, err := rootfs.Stowage.Layer(ctx)
+	if err != nil {
+		return image.Image{}, err
+	}
+	return image.Stowage(StowageImageName, runtime.GOARCH, binary, root)
 }
 
 // GoImage builds a main package as an image of its own. The program is at

@@ -89,7 +89,8 @@ type Filter struct {
 	Host, Service, Type, ID string
 }
 
-func (f Filter) matches(d *Daemon) bool {
+// Matches tells whether the filter chooses a daemon.
+func (f Filter) Matches(d *Daemon) bool {
 	is := func(want, have string) bool { return want == "" || want == have }
 	return is(f.Host, d.Hostname) && is(f.Service, d.Service) && is(f.Type, d.Type) && is(f.ID, d.ID)
 }

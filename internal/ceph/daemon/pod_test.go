@@ -79,7 +79,7 @@ func TestState(t *testing.T) {
 	for name, c := range states {
 		pod := rookpods.OSD("ceph", 7, "n1")
 		c.change(pod)
-		if d := fromPod(pod); d.Status != c.status || d.Reason != c.reason {
+		if d := FromPod(pod); d.Status != c.status || d.Reason != c.reason {
 			t.Errorf("%s: %s (%s), want %s (%s)", name, d.Status, d.Reason, c.status, c.reason)
 		}
 	}
@@ -107,9 +107,9 @@ func TestCuttingLosesNothingInUse(t *testing.T) {
 		container.Ports = []corev1.ContainerPort{{ContainerPort: 6800}}
 		container.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("4Gi")}
 		c.change(pod)
-		pods, want = append(pods, *pod), append(want, fromPod(pod))
+		pods, want = append(pods, *pod), append(want, FromPod(pod))
 	}
-	if err := eachPod(bytes.NewReader(encode(t, pods...)), func(pod *corev1.Pod) { got = append(got, fromPod(pod)) }); err != nil {
+	if err := eachPod(bytes.NewReader(encode(t, pods...)), func(pod *corev1.Pod) { got = append(got, FromPod(pod)) }); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Daemon{})); diff != "" {

@@ -18,6 +18,7 @@ import (
 // Report is `stowage status`. A part is nil if the cluster has no such thing, or if Forbidden names it.
 type Report struct {
 	Ceph      *Ceph         `json:"ceph"`
+	Pools     []Pool        `json:"pools,omitempty"`
 	Hosts     *Hosts        `json:"hosts"`
 	Disks     *Disks        `json:"disks"`
 	Stowage   *Installation `json:"stowage"`

@@ -14,6 +14,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/cli/pool"
 )
 
 type listOptions struct {
@@ -74,6 +75,13 @@ func (o *listOptions) render(ctx context.Context, env *cmdenv.Env, w io.Writer) 
 		}
 	}
 	o.warned = warnings
+	c, err := env.Client()
+	if err != nil {
+		return err
+	}
+	if err := pool.MarkBricks(ctx, c, listed); err != nil {
+		return err
+	}
 	if o.Format.Structured() {
 		return o.Format.Encode(w, listed)
 	}
@@ -109,6 +117,12 @@ func (o *listOptions) askAgents(ctx context.Context, env *cmdenv.Env, hosts []in
 
 func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error {
 	columns := []string{"HOST", "PATH", "TYPE", "DEVICE ID", "SIZE", "AVAILABLE", "OSDS"}
+	bricks := slices.ContainsFunc(listed, func(host inventory.HostDevices) bool {
+		return slices.ContainsFunc(host.Devices, func(d inventory.Device) bool { return d.Brick != "" })
+	})
+	if bricks {
+		columns = append(columns, "BRICK")
+	}
 	if wide {
 		columns = append(columns, "TRANSPORT", "VENDOR", "MODEL", "SERIAL", "NUMA", "SLOT", "STABLE PATH")
 	}
@@ -121,6 +135,9 @@ func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error 
 				available = "Yes"
 			}
 			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, d.SysAPI.PrintedSize(), available, output.Numbers(d.OSDIDs)}
+			if bricks {
+				row = append(row, d.Brick)
+			}
 			if wide {
 				row = append(row, d.LSMData.Transport, d.SysAPI.Vendor, d.SysAPI.Model, d.LSMData.SerialNum, numaNode(d), d.Slot, d.StablePath)
 			}
