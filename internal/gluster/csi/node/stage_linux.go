@@ -203,6 +203,9 @@ func (s *Service) expand(id volume.ID, a attachment) (int64, error) {
 		return 0, status.Errorf(codes.Unavailable, "volume %s has lost its mount on node %s; delete its pods", id, s.Node)
 	}
 	size, err := a.resize(found.store.Path(found.record))
+	if err == nil && size < found.record.SizeBytes {
+		err = status.Errorf(codes.Unavailable, "node %s does not see the new size of volume %s yet", s.Node, id)
+	}
 	if err != nil || a.Kind == volume.Block {
 		return size, err
 	}

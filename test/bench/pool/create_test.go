@@ -1,0 +1,129 @@
+//go:build bench && linux
+
+// Package pool measures the CSI driver on real bricks, with no cluster. It needs root.
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/container-storage-interface/spec/lib/go/csi"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/bench/target"
+	"github.com/stowage-dev/stowage/test/glustertest"
+	"github.com/stowage-dev/stowage/test/rootfs"
+)
+
+func TestMain(m *testing.M) {
+	glustertest.MainIn(m, rootfs.Recipe{Name: "fio", Packages: append(slices.Clone(rootfs.Stowage.Packages), "fio")})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func replica3(t *testing.T, options map[string]string) *glustertest.Pool {
+	return glustertest.NewPool(t, v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica3, Bricks: make([]v1alpha1.Brick, 3), Options: options})
+}
+
+var writer = &csi.VolumeCapability{
+	AccessMode: &csi.VolumeCapability_AccessMode{Mode: csi.VolumeCapability_AccessMode_MULTI_NODE_MULTI_WRITER},
+	AccessType: &csi.VolumeCapability_Mount{Mount: &csi.VolumeCapability_MountVolume{}},
+}
+
+func request(name string, size int64) *csi.CreateVolumeRequest {
+	return &csi.CreateVolumeRequest{Name: name, CapacityRange: &csi.CapacityRange{RequiredBytes: size}, VolumeCapabilities: []*csi.VolumeCapability{writer}}
+}
+
+type quiet struct{}
+
+func (quiet) Lost(context.Context, volume.Holder) (bool, error)   { return false, nil }
+func (quiet) Warn(context.Context, volume.Record, string, string) {}
+
+// serve runs the controller service as the provisioner does, upkeep included, and returns a gRPC client and the mount.
+func serve(t *testing.T, pool *glustertest.Pool) (csi.ControllerClient, string) {
+	syscall.Umask(0)
+	root, path := pool.Mount(t, volume.QuotaClientFlag), t.TempDir()+"/csi.sock"
+	service := &controller.Service{Cluster: quiet{}, Interval: 5 * time.Second}
+	service.Serve(t.Context(), pool.Object, root)
+	glustertest.Eventually(t, "the pool to be read", func() bool { _, err := service.Choose(request("probe", 1)); return err == nil })
+	socket, err := rpc.Listen(path)
+	must(t, err)
+	csi.RegisterControllerServer(socket, service)
+	go func() { _ = socket.Run(t.Context()) }()
+	connection, err := grpc.NewClient("unix://"+path, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	must(t, err)
+	t.Cleanup(func() { _ = connection.Close() })
+	return csi.NewControllerClient(connection), root
+}
+
+// timeEach returns the milliseconds of each of count calls.
+func timeEach(t *testing.T, callers, count int, call func() error) []float64 {
+	var group errgroup.Group
+	group.SetLimit(callers)
+	times := make([]float64, count)
+	for i := range times {
+		group.Go(func() error {
+			started := time.Now()
+			err := call()
+			times[i] = time.Since(started).Seconds() * 1000
+			return err
+		})
+	}
+	must(t, group.Wait())
+	return times
+}
+
+func TestCreateVolume(t *testing.T) {
+	client, root := serve(t, replica3(t, nil))
+	var volumes, directories atomic.Int64
+	create := func() error {
+		_, err := client.CreateVolume(t.Context(), request(fmt.Sprint("v", volumes.Add(1)), 1<<16))
+		return err
+	}
+	bare := func(parent string) func() error {
+		must(t, os.Mkdir(parent, 0o700))
+		return func() error {
+			dir := fmt.Sprint(parent, "/", directories.Add(1))
+			return errors.Join(os.Mkdir(dir, 0o700),
+				unix.Setxattr(dir, volume.MarkAttribute, []byte("true"), 0), unix.Setxattr(dir, volume.LimitAttribute, []byte("65536"), 0))
+		}
+	}
+	// The two take turns, so that both meet the same machine. The floor's directory starts empty each time.
+	ratio := func(label string, callers int) float64 {
+		var ours, floor []float64
+		floorCall := bare(fmt.Sprint(root, "/floor", volumes.Load()))
+		for range 4 {
+			ours, floor = append(ours, timeEach(t, callers, 50, create)...), append(floor, timeEach(t, callers, 50, floorCall)...)
+		}
+		target.Show("CreateVolume, "+label+", ms", target.Median(ours))
+		target.Show("floor, "+label+", ms", target.Median(floor))
+		times := target.Median(ours) / target.Median(floor)
+		target.Report(t, "times the floor, "+label, times, times <= 3, "at most 3")
+		return times
+	}
+	timeEach(t, 1, 100, create)
+	early := ratio("1 caller", 1)
+	ratio("10 callers", 10)
+	timeEach(t, 10, 1900-int(volumes.Load()), create)
+	slowdown := ratio("2,000th", 1) / early
+	target.Report(t, "2,000th over 200th", slowdown, slowdown <= 1.1, "1, within 10%")
+}
