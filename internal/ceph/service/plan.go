@@ -14,8 +14,9 @@ const (
 	// pauseLabel makes Rook ignore changes to an object.
 	pauseLabel = "do_not_reconcile"
 
-	nfsPort      field = "spec.server.port"
-	usualNFSPort       = 2049
+	usualNFSPort = 2049
+
+	nfsPort field = "spec.server.port"
 )
 
 // Options are what a user can ask for besides the spec.

@@ -50,7 +50,7 @@ func TestCertificateGoesOnlyIntoASecret(t *testing.T) {
 	user := c.with(gatewaySpec(text))
 	unchanged := c.frozen()
 	seen := fmt.Sprint(user.Run(t, "diff", "-f", "-"), user.OK(t, "apply", "-f", "-", "--dry-run", "-o", "yaml"))
-	broken := c.with(gatewaySpec(text[strings.Index(text, "-----BEGIN PRIVATE"):])).Run(t, "apply", "-f", "-")
+	broken := c.with(gatewaySpec(strings.ReplaceAll(text, "CERTIFICATE", "DAMAGED"))).Run(t, "apply", "-f", "-")
 	broken.Fails(t, 1, "must hold a certificate and its private key")
 	unchanged()
 

@@ -6,27 +6,14 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
-	"github.com/stowage-dev/stowage/internal/ceph/service"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 	"github.com/stowage-dev/stowage/test/shared"
 )
 
-// export gives the specs of all services.
-func (c cluster) export() string {
-	services, err := service.List(c.t.Context(), c.client, rook.Cluster{Unstructured: c.get(rook.KindCluster, "ceph")})
-	c.must(err)
-	var documents []string
-	for _, s := range services {
-		text, err := yaml.Marshal(s.Spec)
-		c.must(err)
-		documents = append(documents, string(text))
-	}
-	return strings.Join(documents, "---\n")
-}
+func (c cluster) export() string { return c.OK(c.t, "ls", "--export").Stdout }
 
 func (c cluster) exportIsNoChange(phrases ...string) {
 	c.t.Helper()
@@ -87,5 +74,12 @@ func TestRecordedClusterExportsAsNoChange(t *testing.T) {
 		}
 		c.must(c.client.Create(t.Context(), object))
 	}
-	c.exportIsNoChange("service_name: crash", "service_name: ceph-exporter", "service_name: osd", "mds.myfs", "rgw.my-store", "nfs.my-nfs")
+	for _, app := range []string{"rook-ceph-crashcollector", "rook-ceph-exporter", "rook-ceph-osd"} {
+		c.must(c.start(app, "0"))
+	}
+	c.exportIsNoChange("service_name: crash", "service_name: osd", "mds.myfs", "rgw.my-store", "nfs.my-nfs")
+
+	contains(t, c.with("service_type: ceph-exporter").OK(t, "apply", "-f", "-").Stderr, "stays switched off")
+	c.patch(rook.KindCluster, "ceph", "spec: {monitoring: {metricsDisabled: false}}")
+	c.exportIsNoChange("service_name: ceph-exporter")
 }

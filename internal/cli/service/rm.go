@@ -37,7 +37,7 @@ you pass --delete-data. Removing a drive group removes no OSD.`,
   stowage rm rgw.s3 --delete-data`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if name := args[0]; strings.HasPrefix(name, "osd.") && driveGroup != nil {
+			if name := args[0]; strings.HasPrefix(name, "osd.") {
 				return r.driveGroup(cmd.Context(), name, driveGroup)
 			}
 			return r.service(cmd.Context(), args[0])
