@@ -31,7 +31,7 @@ func TestIdleAgent(t *testing.T) {
 
 	// A root folder of its own keeps the agent away from this machine's disks.
 	agent := exec.CommandContext(t.Context(), "/stowage", "agent", "--node", "host")
-	agent.Env, agent.Dir, agent.Stderr = []string{"KUBECONFIG=/kubeconfig"}, "/", os.Stderr
+	agent.Env, agent.Dir, agent.Stderr = []string{"KUBECONFIG=/kubeconfig", "HOME=/", "USER=root"}, "/", os.Stderr
 	agent.SysProcAttr = &syscall.SysProcAttr{
 		Chroot: agentRoot(t, server.Kubeconfig), Cloneflags: syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

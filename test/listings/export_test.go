@@ -1,9 +1,11 @@
 package listings
 
 import (
+	"context"
 	"strings"
 	"testing"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
@@ -33,14 +35,21 @@ func TestExportOfWhatWasApplied(t *testing.T) {
 {service_type: nfs, service_id: share}
 ---
 {service_type: rbd-mirror}
+---
+{service_type: osd, service_id: Big_Disks, placement: {label: osd}, spec: {data_devices: {size: "2T:", rotational: 1, limit: 4}, encrypted: true}}
 `
 	cli.OK(t, "apply", "-f", "-")
+	t.Cleanup(func() {
+		if err := server.Client.DeleteAllOf(context.WithoutCancel(t.Context()), &v1alpha1.DriveGroup{}); err != nil {
+			t.Error(err)
+		}
+	})
 	checkExportIsNoChange(t)
 
 	create(t, rookpods.Pod(ns, "rgw", "a-b", "stor-a", map[string]string{"rook_object_store": "a-b"}))
 	wantText(t, cli.OK(t, "ls").Stdout, " 0/4 ", " 1/1 ")
 	wantRows(t, cli, map[string]string{
-		"ls rgw": "rgw.a.b", "ls rgw rgw.a.b": "rgw.a.b", "ls rgw rgw.a-b": "rgw.a.b",
+		"ls osd": "osd.Big_Disks", "ls rgw": "rgw.a.b", "ls rgw rgw.a.b": "rgw.a.b", "ls rgw rgw.a-b": "rgw.a.b",
 		"ps --service-name rgw.a.b": "rgw.a-b.x7k2p", "ps --service-name rgw.a-b": "rgw.a-b.x7k2p",
 	})
 }

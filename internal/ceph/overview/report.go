@@ -36,9 +36,10 @@ type Finding struct {
 
 // Hosts counts the Nodes.
 type Hosts struct {
-	Total    int `json:"total"`
-	Offline  int `json:"offline"`
-	Cordoned int `json:"cordoned"`
+	Total       int `json:"total"`
+	Offline     int `json:"offline"`
+	Cordoned    int `json:"cordoned"`
+	Maintenance int `json:"maintenance"`
 }
 
 // Disks counts the disks that have been reported.
@@ -91,7 +92,10 @@ func (r *Report) AddHosts(hosts []inventory.Host) {
 	for _, host := range hosts {
 		names[host.Status] = append(names[host.Status], host.Hostname)
 	}
-	r.Hosts = &Hosts{Total: len(hosts), Offline: len(names[inventory.Offline]), Cordoned: len(names[inventory.Cordoned])}
+	r.Hosts = &Hosts{
+		Total: len(hosts), Offline: len(names[inventory.Offline]),
+		Cordoned: len(names[inventory.Cordoned]), Maintenance: len(names[inventory.Maintenance]),
+	}
 	if r.Hosts.Offline > 0 {
 		r.Note(inventory.Some(names[inventory.Offline]), "offline: the Node is not ready")
 	}

@@ -110,7 +110,7 @@ func hostLine(hosts *overview.Hosts) string {
 	if hosts == nil {
 		return ""
 	}
-	return output.Join(", ", fmt.Sprintf("%d in all", hosts.Total), some(hosts.Offline, "offline"), some(hosts.Cordoned, "cordoned"))
+	return output.Join(", ", fmt.Sprintf("%d in all", hosts.Total), some(hosts.Offline, "offline"), some(hosts.Cordoned, "cordoned"), some(hosts.Maintenance, "in maintenance"))
 }
 
 func diskLine(disks *overview.Disks) string {
