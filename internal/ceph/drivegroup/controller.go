@@ -28,7 +28,7 @@ const (
 type Reconciler struct {
 	// Live must not read from a cache.
 	Live client.Client
-	// Cache serves the Deployments and Jobs, which decide nothing about disks.
+	// Cache serves the Deployments and Jobs, on which no disk's safety depends.
 	Cache  client.Reader
 	Events events.EventRecorder
 	Now    func() time.Time
@@ -68,6 +68,9 @@ func (r *Reconciler) reconcile(ctx context.Context, namespace string) (waiting b
 	}
 	p := &pass{cluster: cluster, world: world, plan: NewPlan(world), looks: map[string]lookState{}}
 	p.withheld = p.plan.Withheld(cluster)
+	if p.jobs, err = listPrepareJobs(ctx, r.Cache, namespace); err != nil {
+		return false, err
+	}
 	if err := r.claim(ctx, p); err != nil || len(p.plan.Groups) == 0 {
 		return false, err
 	}

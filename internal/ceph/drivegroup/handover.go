@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
@@ -18,6 +21,8 @@ type pass struct {
 	// withheld says why the operator must not write spec.storage, if it must not.
 	withheld string
 	looks    map[string]lookState
+	// jobs are Rook's prepare Jobs.
+	jobs []batchv1.Job
 	// written says that the disks of every host whose look is done have just gone to Rook.
 	written bool
 }
@@ -59,6 +64,9 @@ func (r *Reconciler) claim(ctx context.Context, p *pass) error {
 		state, err := r.claimAndLook(ctx, key, host.Node, p.plan.Claims[host.Name], disks[host.Name], p.withheld != "")
 		if err != nil {
 			return fmt.Errorf("claim the disks of %s: %w", host.Name, err)
+		}
+		if state == lookDone && p.withheld == "" && slices.ContainsFunc(p.jobs, func(job batchv1.Job) bool { return runsOn(&job, &host) }) {
+			state = lookHeld
 		}
 		p.looks[host.Name] = state
 	}

@@ -114,7 +114,9 @@ func (p *hostPlanner) choose() {
 		d.Device = p.entry(d.Disk)
 	}
 	if p.osd.DBDevices != nil {
-		p.shareDBs(data, p.pick(v1alpha1.RoleDB, p.osd.DBDevices))
+		if fresh := p.pick(v1alpha1.RoleDB, p.osd.DBDevices); p.Obstacle.Reason == "" {
+			p.shareDBs(data, fresh)
+		}
 	}
 	for _, d := range p.free {
 		d.Reason = cmp.Or(d.Reason, "not among the paths")

@@ -42,6 +42,9 @@ const (
 	lookAsked
 	lookOverdue
 	lookDone
+	// lookHeld is done, but the host's prepare Job still runs. Rook would let it finish
+	// with its old list of devices, and not come back for a disk added meanwhile.
+	lookHeld
 )
 
 // newDisks gathers the disks that all groups are about to hand over, by host.

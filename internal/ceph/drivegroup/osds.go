@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,18 +72,22 @@ func variable(pod *corev1.PodSpec, name string) string {
 	return ""
 }
 
+func listPrepareJobs(ctx context.Context, c client.Reader, namespace string) ([]batchv1.Job, error) {
+	var jobs batchv1.JobList
+	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": prepareApp}); err != nil {
+		return nil, fmt.Errorf("list the prepare Jobs: %w", err)
+	}
+	return jobs.Items, nil
+}
+
 // prepareFailure says how Rook's prepare Job has failed the devices that wait on a host, or nothing.
 // blank tells whether one of them is still untouched.
-func (r *Reconciler) prepareFailure(ctx context.Context, namespace string, host *Host, devices []string, blank bool) (string, error) {
-	var jobs batchv1.JobList
-	if err := r.Cache.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": prepareApp}); err != nil {
-		return "", fmt.Errorf("list the prepare Jobs: %w", err)
-	}
-	at := slices.IndexFunc(jobs.Items, func(job batchv1.Job) bool { return prepares(&job, host, devices) })
+func (r *Reconciler) prepareFailure(ctx context.Context, p *pass, host *Host, devices []string, blank bool) (string, error) {
+	at := slices.IndexFunc(p.jobs, func(job batchv1.Job) bool { return prepares(&job, host, devices) })
 	if at < 0 {
 		return "", nil
 	}
-	job := &jobs.Items[at]
+	job, namespace := &p.jobs[at], p.world.Namespace
 	logs := fmt.Sprintf("see `kubectl -n %s logs job/%s`", namespace, job.Name)
 	if done := job.Status.CompletionTime; done != nil {
 		if blank && variable(&job.Spec.Template.Spec, devicesVariable) != "" && r.Now().Sub(done.Time) > reportWithin {
@@ -102,15 +107,19 @@ func (r *Reconciler) prepareFailure(ctx context.Context, namespace string, host 
 
 const devicesVariable = "ROOK_DATA_DEVICES"
 
+// pinnedTo goes by the selector's value alone, since Rook's hostname label can be any.
+func pinnedTo(job *batchv1.Job, host *Host) bool {
+	return job.DeletionTimestamp == nil && slices.Contains(slices.Collect(maps.Values(job.Spec.Template.Spec.NodeSelector)), host.Hostname)
+}
+
+func runsOn(job *batchv1.Job, host *Host) bool {
+	return pinnedTo(job, host) && job.Status.CompletionTime == nil && jobFailure(job) == ""
+}
+
 // prepares tells whether a Job is the host's, and not one from before the devices were added.
 func prepares(job *batchv1.Job, host *Host, devices []string) bool {
-	pod := &job.Spec.Template.Spec
-	pinned := false
-	for _, hostname := range pod.NodeSelector {
-		pinned = pinned || hostname == host.Hostname
-	}
-	given := variable(pod, devicesVariable)
-	return pinned && job.DeletionTimestamp == nil &&
+	given := variable(&job.Spec.Template.Spec, devicesVariable)
+	return pinnedTo(job, host) &&
 		(given == "" || slices.ContainsFunc(devices, func(name string) bool { return strings.Contains(given, strconv.Quote(name)) }))
 }
 

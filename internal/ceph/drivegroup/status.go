@@ -73,12 +73,14 @@ func (r *Reconciler) hostOutcome(ctx context.Context, p *pass, host *HostPlan, t
 		return host.Obstacle, nil
 	case isNew && looked && p.withheld != "":
 		return awaitPatch(p.withheld), nil
+	case isNew && p.looks[host.Host.Name] == lookHeld:
+		return reconcile.Waiting(v1alpha1.DriveGroupAwaitingOSDs, "waiting for Rook's earlier prepare Job on this host to end"), nil
 	case isNew && (!looked || !p.written):
 		return reconcile.Waiting(v1alpha1.DriveGroupAwaitingAgent, "waiting for the agent's fresh look at the disks"), nil
 	case len(host.unlisted(osds)) > 0:
 		return awaitPatch("disks that hold OSDs have gone from spec.storage"), nil
 	case len(t.unprepared) > 0:
-		failure, err := r.prepareFailure(ctx, p.world.Namespace, host.Host, t.unprepared, t.blank)
+		failure, err := r.prepareFailure(ctx, p, host.Host, t.unprepared, t.blank)
 		if failure != "" && !isNew {
 			return reconcile.Stalled(v1alpha1.DriveGroupPrepareFailed, "%s", failure), err
 		}
