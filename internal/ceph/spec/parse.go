@@ -36,6 +36,9 @@ var (
 		TypeExporter: {"targets", "networks", "custom_configs", "config", "service_id"},
 	}
 
+	// choices are the fields whose value is one of a few words.
+	choices = []string{"filter_logic", "method", "objectstore", "rgw_frontend_type"}
+
 	validID = regexp.MustCompile(`^[a-zA-Z0-9_.-]+$`)
 )
 
@@ -116,6 +119,8 @@ func (s *Service) decode(top []member) error {
 				s.Unchecked = map[string]json.RawMessage{}
 			}
 			s.Unchecked[m.name] = m.value
+		case slices.Contains(choices, m.name) && string(m.value) == `""`:
+			return fmt.Errorf("%s is empty; give a value, or leave it out", m.name)
 		case m.name == "networks" && isText(m.value):
 			known = append(known, member{m.name, fmt.Appendf(nil, "[%s]", m.value)})
 		default:
