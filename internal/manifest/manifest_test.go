@@ -52,6 +52,7 @@ func TestRefusals(t *testing.T) {
 		{"{\"a\": {\"b\": 1,\n\"\\u0062\": 2}}", `f:2: the key "b" appears twice`},
 		{"a: 1\nsize: 2T:\n", "line 2: mapping values are not allowed in this context; check"},
 		{"a: {{ value }}", "f:1: a key must be text"},
+		{"a:\n\tb: 1", "not tabs"},
 		{"a: !secret x", "tag"},
 		{"a: .inf", "not a usable number"},
 		{"a: {<<: 1}", "only a mapping"},

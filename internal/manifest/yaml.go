@@ -49,6 +49,9 @@ func syntaxError(source string, err error) error {
 	if strings.Contains(message, "mapping values are not allowed") || strings.Contains(message, "expected alphabetic or numeric") {
 		message += "; check the indentation, and quote values such as '2T:' and '*'"
 	}
+	if strings.Contains(message, "cannot start any token") {
+		message += "; indent with spaces and not tabs, and remove any ``` lines"
+	}
 	return fmt.Errorf("%s: not valid YAML or JSON: %s", source, message)
 }
 
