@@ -86,7 +86,7 @@ func (p *pass) closeEncryption(ctx context.Context) (step, error) {
 			request.VolumeUUIDs = append(request.VolumeUUIDs, volume.Label.LogicalVolumeUUID)
 		}
 	}
-	_, err := p.runTask(ctx, jobClose, func() (nodetask.Request, error) { return request, nil })
+	err := p.runTask(ctx, jobClose, func() (nodetask.Request, error) { return request, nil })
 	if errors.Is(err, errHostGone) {
 		err = nil // its mappings went with it
 	}

@@ -34,33 +34,33 @@ func (p *pass) owner() *metav1.OwnerReference {
 	return metav1.NewControllerRef(p.removal, v1alpha1.GroupVersion.WithKind("OSDRemoval"))
 }
 
-// runTask pauses until a Job has succeeded, and returns its output. It calls request only to start the Job.
-func (p *pass) runTask(ctx context.Context, job string, request func() (nodetask.Request, error)) (string, error) {
+// runTask pauses until a Job has succeeded. It calls request only to start the Job.
+func (p *pass) runTask(ctx context.Context, job string, request func() (nodetask.Request, error)) error {
 	name := p.jobName(job)
 	status, err := p.runner().Status(ctx, name)
 	if err != nil || status.State == nodetask.Succeeded {
-		return status.Output, err
+		return err
 	}
 	node, err := get[corev1.Node](ctx, p.Live, "", p.osd.Node)
 	switch {
 	case err != nil:
-		return "", err
+		return err
 	case nodeGone(node):
-		return "", errHostGone
+		return errHostGone
 	case status.State == nodetask.Failed:
-		return "", stall(ReasonTaskFailed, "%s failed on %s: %s; mend that, then repeat the command or delete Job %s/%s", job, node.Name, status.Output, p.Settings.Namespace, name)
+		return stall(ReasonTaskFailed, "%s failed on %s: %s; mend that, then repeat the command or delete Job %s/%s", job, node.Name, status.Output, p.Settings.Namespace, name)
 	case !nodeReady(node):
-		return "", stall(ReasonHostDown, "%s must run on %s, which is not ready; bring it back or, if it is lost for good, delete its Node", job, node.Name)
+		return stall(ReasonHostDown, "%s must run on %s, which is not ready; bring it back or, if it is lost for good, delete its Node", job, node.Name)
 	case status.State == nodetask.NotFound:
 		work, err := request()
 		if err != nil {
-			return "", err
+			return err
 		}
 		if err := p.startJob(ctx, job, work, node); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return "", wait(pollRetry, ReasonWorking, "%s is running on %s for osd.%d", job, node.Name, p.spec.OSDID)
+	return wait(pollRetry, ReasonWorking, "%s is running on %s for osd.%d", job, node.Name, p.spec.OSDID)
 }
 
 func (p *pass) startJob(ctx context.Context, name string, request nodetask.Request, node *corev1.Node) error {

@@ -26,8 +26,7 @@ func (p *pass) prepare(ctx context.Context) (step, error) {
 		return "", err
 	}
 	if p.status.Replacement.UUID == "" {
-		uuid, err := p.runPrepare(ctx)
-		switch {
+		switch err := p.runPrepare(ctx); {
 		case errors.Is(err, errNoNewOSD):
 			return v1alpha1.StepPurging, nil
 		case errors.Is(err, errChooseAgain), errors.Is(err, errHostGone):
@@ -36,23 +35,23 @@ func (p *pass) prepare(ctx context.Context) (step, error) {
 		case err != nil:
 			return "", err
 		}
-		p.status.Replacement.UUID = uuid
+		p.status.Replacement.UUID = p.newOSD().NewUUID()
 	}
 	return v1alpha1.StepStarting, p.awaitClearHost(ctx)
 }
 
-func (p *pass) runPrepare(ctx context.Context) (string, error) {
+func (p *pass) runPrepare(ctx context.Context) error {
 	status, err := p.runner().Status(ctx, p.jobName(jobPrepare))
 	if err != nil {
-		return "", err
+		return err
 	}
 	if status.State == nodetask.Succeeded || status.State == nodetask.Failed {
 		if err := p.dropBootstrapKey(ctx); err != nil {
-			return "", err
+			return err
 		}
 	}
 	if status.State == nodetask.Failed && !p.replacing() {
-		return "", errNoNewOSD
+		return errNoNewOSD
 	}
 	return p.runTask(ctx, jobPrepare, func() (nodetask.Request, error) { return p.prepareRequest(ctx) })
 }

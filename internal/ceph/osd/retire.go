@@ -88,7 +88,7 @@ func (p *pass) wipe(ctx context.Context) (step, error) {
 	if _, err := p.changeDeployment(ctx, halt); err != nil {
 		return "", err
 	}
-	_, err := p.runTask(ctx, jobWipe, func() (nodetask.Request, error) { return p.wipeRequest(ctx) })
+	err := p.runTask(ctx, jobWipe, func() (nodetask.Request, error) { return p.wipeRequest(ctx) })
 	switch {
 	case errors.Is(err, errHostGone):
 		p.note("nothing was wiped, since host %s is gone", p.osd.Node)
