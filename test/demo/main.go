@@ -61,7 +61,7 @@ func run(ctx context.Context) error {
 	}
 	defer release()
 	d := &demo{began: time.Now()}
-	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData} {
+	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData, d.replaceOSD} {
 		if err := step(ctx); err != nil {
 			return err
 		}

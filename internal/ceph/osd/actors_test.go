@@ -188,7 +188,9 @@ func (w *world) prepareOSD(request nodetask.Prepare) {
 	}
 	data := w.disk(request.Data.DiskID)
 	osd.UUID, osd.Freed, osd.bytes = request.NewUUID(), false, data.SizeBytes/int64(len(request.Data.SharedBy))
-	if slices.ContainsFunc(data.OSDs, func(v v1alpha1.OSDVolume) bool { return v.UUID == request.Old.UUID || !slices.Contains(request.Data.SharedBy, *v.ID) }) {
+	if slices.ContainsFunc(data.OSDs, func(v v1alpha1.OSDVolume) bool {
+		return v.UUID == request.Old.UUID || !slices.Contains(request.Data.SharedBy, *v.ID)
+	}) {
 		w.Fatalf("prepared osd.%d on %s, which was not blank", id, data.Name)
 	}
 	w.label(data, id, v1alpha1.RoleData)

@@ -21,6 +21,7 @@ type Report struct {
 	Hosts     *Hosts        `json:"hosts"`
 	Disks     *Disks        `json:"disks"`
 	Stowage   *Installation `json:"stowage"`
+	Removals  []Removal     `json:"osd_removals,omitempty"`
 	Attention []Finding     `json:"attention"`
 	// Forbidden names the parts that the user may not read.
 	Forbidden []string `json:"forbidden,omitempty"`

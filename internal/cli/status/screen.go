@@ -37,6 +37,9 @@ func screen(r *overview.Report, wide bool) [][2]string {
 			lines, label = append(lines, [2]string{label, cmp.Or(line, missing("none", "services"))}), ""
 		}
 	}
+	if len(r.Removals) > 0 {
+		lines = append(lines, [2]string{"Removals", output.Count(len(r.Removals), "OSD") + " under way; see `stowage osd rm status`"})
+	}
 	return append(lines,
 		[2]string{"Hosts", cmp.Or(hostLine(r.Hosts), notPermitted)},
 		[2]string{"Disks", cmp.Or(diskLine(r.Disks), missing("none reported", "hosts", "disks"))},

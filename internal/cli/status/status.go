@@ -51,6 +51,7 @@ var parts = []struct {
 }{
 	{"hosts", addHosts},
 	{"ceph", addCeph},
+	{"removals", addRemovals},
 	{"stowage", addStowage},
 }
 
@@ -91,6 +92,14 @@ func addCeph(ctx context.Context, env *cmdenv.Env, report *overview.Report) erro
 		return err
 	}
 	return report.AddCeph(ctx, c, lister, cluster)
+}
+
+func addRemovals(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
+	c, err := env.Client()
+	if err != nil {
+		return err
+	}
+	return report.AddRemovals(ctx, c)
 }
 
 func addStowage(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
