@@ -22,6 +22,7 @@ type Report struct {
 	Hosts     *Hosts        `json:"hosts"`
 	Disks     *Disks        `json:"disks"`
 	Stowage   *Installation `json:"stowage"`
+	Removals  []Removal     `json:"osd_removals,omitempty"`
 	Attention []Finding     `json:"attention"`
 	// Forbidden names the parts that the user may not read.
 	Forbidden []string `json:"forbidden,omitempty"`
@@ -37,9 +38,10 @@ type Finding struct {
 
 // Hosts counts the Nodes.
 type Hosts struct {
-	Total    int `json:"total"`
-	Offline  int `json:"offline"`
-	Cordoned int `json:"cordoned"`
+	Total       int `json:"total"`
+	Offline     int `json:"offline"`
+	Cordoned    int `json:"cordoned"`
+	Maintenance int `json:"maintenance"`
 }
 
 // Disks counts the disks that have been reported.
@@ -92,7 +94,10 @@ func (r *Report) AddHosts(hosts []inventory.Host) {
 	for _, host := range hosts {
 		names[host.Status] = append(names[host.Status], host.Hostname)
 	}
-	r.Hosts = &Hosts{Total: len(hosts), Offline: len(names[inventory.Offline]), Cordoned: len(names[inventory.Cordoned])}
+	r.Hosts = &Hosts{
+		Total: len(hosts), Offline: len(names[inventory.Offline]),
+		Cordoned: len(names[inventory.Cordoned]), Maintenance: len(names[inventory.Maintenance]),
+	}
 	if r.Hosts.Offline > 0 {
 		r.Note(inventory.Some(names[inventory.Offline]), "offline: the Node is not ready")
 	}

@@ -37,6 +37,9 @@ func screen(r *overview.Report, wide bool) [][2]string {
 			lines, label = append(lines, [2]string{label, cmp.Or(line, missing("none", "services"))}), ""
 		}
 	}
+	if len(r.Removals) > 0 {
+		lines = append(lines, [2]string{"Removals", output.Count(len(r.Removals), "OSD") + " under way; see `stowage osd rm status`"})
+	}
 	label := "Pools"
 	for _, pool := range r.Pools {
 		lines, label = append(lines, [2]string{label, poolLine(pool)}), ""
@@ -122,7 +125,7 @@ func hostLine(hosts *overview.Hosts) string {
 	if hosts == nil {
 		return ""
 	}
-	return output.Join(", ", fmt.Sprintf("%d in all", hosts.Total), some(hosts.Offline, "offline"), some(hosts.Cordoned, "cordoned"))
+	return output.Join(", ", fmt.Sprintf("%d in all", hosts.Total), some(hosts.Offline, "offline"), some(hosts.Cordoned, "cordoned"), some(hosts.Maintenance, "in maintenance"))
 }
 
 func diskLine(disks *overview.Disks) string {
