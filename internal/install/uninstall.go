@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +25,7 @@ import (
 // operatorKinds are what the operator makes in Stowage's namespace.
 var operatorKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("Deployment"),
+	appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
 	batchv1.SchemeGroupVersion.WithKind("Job"),
 	corev1.SchemeGroupVersion.WithKind("Secret"),
 }
@@ -86,6 +88,11 @@ func madeByOperator(ctx context.Context, c client.Reader, homes []corev1.Namespa
 		return nil, err
 	}
 	found = slices.DeleteFunc(found, func(o *unstructured.Unstructured) bool { return !slices.Contains(cephClients, o.GetName()) })
+	drivers, err := list(ctx, c, []schema.GroupVersionKind{storagev1.SchemeGroupVersion.WithKind("CSIDriver")}, stowages)
+	if err != nil {
+		return nil, err
+	}
+	found = append(found, drivers...)
 	for _, home := range homes {
 		more, err := list(ctx, c, operatorKinds, stowages, client.InNamespace(home.Name))
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/bench/target"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
 
@@ -51,7 +52,7 @@ func TestIdleAgent(t *testing.T) {
 	if len(published.Status.Disks) != agentDisks {
 		t.Fatalf("the agent published %d disks, want %d", len(published.Status.Disks), agentDisks)
 	}
-	report(t, "idle agent, resident MiB", most, most < 40, "under 40")
+	target.Report(t, "idle agent, resident MiB", most, most < 40, "under 40")
 }
 
 // agentRoot holds the binary and the sysfs of a storage host. Its device files are plain files, which the agent reports as unreadable.

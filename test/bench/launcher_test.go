@@ -82,14 +82,3 @@ func launch(program []string) error {
 	}
 	return json.NewEncoder(os.Stdout).Encode(run{time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, string(out)})
 }
-
-// report prints a figure beside its target, and fails the test on a miss.
-func report(t *testing.T, what string, figure float64, met bool, target string) {
-	t.Helper()
-	verdict := "ok"
-	if !met {
-		verdict = "MISSED"
-		t.Fail()
-	}
-	fmt.Printf("%-34s %7.2f   target: %-14s %s\n", what, figure, target, verdict)
-}

@@ -15,6 +15,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/bench/target"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 	"github.com/stowage-dev/stowage/test/tools"
 )
@@ -75,11 +76,11 @@ func TestListings(t *testing.T) {
 	}
 	for _, s := range []*series{ps, ls} {
 		ratio := s.median() / raw.median()
-		report(t, s.name+" / raw list", ratio, ratio <= 1.5, "at most 1.5")
-		report(t, s.name+", peak MiB", s.peakMiB(), s.peakMiB() < 200, "under 200")
+		target.Report(t, s.name+" / raw list", ratio, ratio <= 1.5, "at most 1.5")
+		target.Report(t, s.name+", peak MiB", s.peakMiB(), s.peakMiB() < 200, "under 200")
 	}
 	ratio := kubectl.median() / ps.median()
-	report(t, "kubectl get pods / stowage ps", ratio, ratio >= 3, "at least 3")
+	target.Report(t, "kubectl get pods / stowage ps", ratio, ratio >= 3, "at least 3")
 }
 
 // race lets the contenders take turns, so that noise hits all alike. The first round only warms the caches.
