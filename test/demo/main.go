@@ -35,6 +35,7 @@ The lab is still running. Try:
   export KUBECONFIG=%s
   bin/stowage ps
   bin/stowage device ls --wide
+  bin/stowage volume ls
   bin/stowage apply mgr --placement 2 --wait
   bin/stowage daemon restart osd.0
   go run ./test/lab/cmd/lab add-disk n1 && bin/stowage device ls n1
@@ -61,7 +62,7 @@ func run(ctx context.Context) error {
 	}
 	defer release()
 	d := &demo{began: time.Now()}
-	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData, d.replaceOSD} {
+	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData, d.replaceOSD, d.shareVolume} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/stowage-dev/stowage/deploy/image"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/test/lab"
+	"github.com/stowage-dev/stowage/test/rootfs"
 	"github.com/stowage-dev/stowage/test/shared"
 	"github.com/stowage-dev/stowage/test/tools"
 )
@@ -86,7 +87,11 @@ func (r *Rig) LoadStowage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	img, err := image.Stowage(lab.StowageImageName, runtime.GOARCH, binary)
+	root, err := rootfs.Stowage.Layer(ctx)
+	if err != nil {
+		return err
+	}
+	img, err := image.Stowage(lab.StowageImageName, runtime.GOARCH, binary, root)
 	if err != nil {
 		return err
 	}

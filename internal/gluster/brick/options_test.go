@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
@@ -48,6 +50,14 @@ func TestGlusterAcceptsEveryOptionThatWeDo(t *testing.T) {
 				pool.Bricks[2].Stop()
 				files.write(t, pool.Mount(t), 3)
 				pool.Bricks[2].Start()
+				pool.Bricks[2].Await(v1alpha1.BrickUp)
+				// The next sweep may be an hour away.
+				glustertest.Eventually(t, "ordered sweeps to heal", func() bool {
+					must(t, pool.Bricks[0].Order(brick.OrderHeal))
+					time.Sleep(2 * time.Second)
+					return pool.Bricks[0].Report().PendingHeals == 0
+				})
+				must(t, pool.Bricks[1].Order(brick.OrderHeal))
 				pool.AwaitHealed(t)
 				files.check(t, pool.Mount(t))
 			})

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
@@ -175,4 +176,18 @@ func TestACrashedServerIsStartedAgain(t *testing.T) {
 		return pid != 0 && pid != crashed && b.Report().State == v1alpha1.BrickUp
 	})
 	files.check(t, pool.Mount(t))
+}
+
+func TestASplitBrainIsReported(t *testing.T) {
+	t.Parallel()
+	pool, files := glustertest.NewPool(t, spec(v1alpha1.PoolReplica2, 2)), ledger{}
+	dir := pool.Mount(t)
+	must(t, files.try(dir, "split"))
+	pool.Bricks[1].Stop()
+	must(t, files.try(dir, "split"))
+	// Quorum keeps this from happening, so the second brick is made to blame the first by hand.
+	blame := "trusted.afr." + volfile.ClientName(pool.Object.Name, 0)
+	must(t, syscall.Setxattr(pool.Bricks[1].Root+"/split", blame, []byte{3: 1, 11: 0}, 0))
+	pool.Bricks[1].Start()
+	glustertest.Eventually(t, "one split brain to be reported", func() bool { return pool.Bricks[0].Report().SplitBrains == 1 })
 }

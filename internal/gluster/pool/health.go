@@ -28,7 +28,8 @@ const (
 )
 
 // sumUp works out the sets' and the pool's health and usage from the bricks'.
-func sumUp(spec *v1alpha1.StoragePoolSpec, status *v1alpha1.StoragePoolStatus) {
+// A pool that has not been offered to clients is Creating, whatever its bricks say.
+func sumUp(spec *v1alpha1.StoragePoolSpec, status *v1alpha1.StoragePoolStatus, creating bool) {
 	health := v1alpha1.PoolHealthy
 	status.Sets, status.PoolUsage = nil, v1alpha1.PoolUsage{}
 	for bricks := range slices.Chunk(status.Bricks, spec.SetSize()) {
@@ -42,9 +43,8 @@ func sumUp(spec *v1alpha1.StoragePoolSpec, status *v1alpha1.StoragePoolStatus) {
 			health = set.Health
 		}
 	}
-	// A new pool is first used with all its bricks. One over old bricks may have lost some for good.
-	if status.Health != v1alpha1.PoolCreating || health == v1alpha1.PoolHealthy || health == v1alpha1.PoolDegraded && spec.VolumeID != "" {
-		status.Health = health
+	if status.Health = health; creating {
+		status.Health = v1alpha1.PoolCreating
 	}
 }
 
@@ -112,6 +112,8 @@ func verdict(pool *v1alpha1.StoragePool) reconcile.Outcome {
 	case status.Health == v1alpha1.PoolCreating && down == "":
 		return reconcile.Waiting(ReasonCreating, "stamping the bricks")
 	case status.Health == v1alpha1.PoolCreating:
+		return reconcile.Waiting(ReasonCreating, "%s", down)
+	case status.Health == v1alpha1.PoolUnavailable && pool.Spec.VolumeID != "" && status.CapacityBytes == 0:
 		return reconcile.Waiting(ReasonCreating, "%s", down)
 	case status.Health == v1alpha1.PoolUnavailable:
 		set := slices.IndexFunc(status.Sets, func(s v1alpha1.SetStatus) bool { return !s.Quorum })

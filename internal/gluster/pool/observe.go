@@ -66,7 +66,7 @@ func (p *pass) observe(ctx context.Context) error {
 	for _, m := range members {
 		p.record(m, *p.seen[m.Index])
 	}
-	sumUp(&p.pool.Spec, &p.pool.Status)
+	sumUp(&p.pool.Spec, &p.pool.Status, !p.offered)
 	return nil
 }
 

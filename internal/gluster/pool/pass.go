@@ -73,11 +73,12 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 
 var suspended = reconcile.Stalled(ReasonSuspended, "spec.suspend is set, so the pool's objects are left as they are")
 
-// findOffer asks the client Secret, which outlives a status that was lost.
+// findOffer asks both the status and the client Secret, since either can be lost.
 func (p *pass) findOffer(ctx context.Context) error {
 	var secret corev1.Secret
 	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.objects.clientSecret(nil)), &secret)
-	p.offered = p.pool.Spec.VolumeID != "" || secret.Annotations[volumeIDAnnotation] == p.pool.Status.VolumeID
+	p.offered = p.pool.Status.Health != v1alpha1.PoolCreating || p.pool.Spec.VolumeID != "" ||
+		secret.Annotations[volumeIDAnnotation] == p.pool.Status.VolumeID
 	return client.IgnoreNotFound(err)
 }
 
@@ -103,23 +104,23 @@ func (p *pass) stamp(ctx context.Context) error {
 	return p.order(ctx, unstamped, brick.OrderStamp)
 }
 
-// offer gives the pool to clients, once it is on record that every member has its stamp.
+// offer gives a new pool to clients once every member is up, and it is on record that each has its stamp.
 func (p *pass) offer(ctx context.Context) error {
 	if !p.offered {
-		if slices.ContainsFunc(Members(p.pool), func(m Member) bool { return !m.Status.Stamped }) {
+		if slices.ContainsFunc(Members(p.pool), func(m Member) bool { return m.Status.State != v1alpha1.BrickUp }) {
 			return nil
 		}
-		// The health is stored last, so that no volume is asked of a pool that cannot be mounted yet.
-		health := p.pool.Status.Health
-		p.pool.Status.Health = v1alpha1.PoolCreating
 		if err := p.save(ctx); err != nil {
 			return err
 		}
-		p.pool.Status.Health = health
 	}
 	files := p.credentials.Files(volfile.ClientCommonName)
 	files[volfile.ClientKey] = p.volume().Client(volfile.SecretDir)
-	return p.publish(ctx, files)
+	if err := p.publish(ctx, files); err != nil {
+		return err
+	}
+	sumUp(&p.pool.Spec, &p.pool.Status, false)
+	return nil
 }
 
 func (p *pass) publish(ctx context.Context, clientFiles map[string][]byte) error {
