@@ -10,8 +10,13 @@ import (
 )
 
 func (d *demo) shareVolume(ctx context.Context) error {
-	d.say("Making a Gluster pool with three copies, on the disks that Ceph left blank.")
-	if err := d.show(ctx, []string{"pool", "create", "shared", "--yes", "--wait"}, []string{"pool", "describe", "shared"}); err != nil {
+	d.say("Plugging one more disk into each node, and making a Gluster pool with three copies.")
+	for _, node := range d.Nodes() {
+		if _, err := d.AddDisk(ctx, node, 20<<30); err != nil {
+			return err
+		}
+	}
+	if err := d.show(ctx, []string{"device", "ls", "--refresh"}, []string{"pool", "create", "shared", "--yes", "--wait"}, []string{"pool", "describe", "shared"}); err != nil {
 		return err
 	}
 	d.say("Giving one of its volumes to two pods, on different nodes.")
