@@ -58,8 +58,8 @@ func PlanRemoval(ctx context.Context, c client.Client, cluster rook.Cluster, nam
 	if deleteData && len(r.Pools) == 0 {
 		return nil, fmt.Errorf("%s defines no pools, so Rook would delete no data with it; leave out --delete-data", describe(object))
 	}
-	if owner, owned := rook.ManagedBy(object); owned {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s owns %s and will create it again; remove it from that source too", owner, describe(object)))
+	if err := r.mindGitOps(); err != nil {
+		return nil, err
 	}
 	if k.rook == rook.KindObjectStore && !deleteData && len(r.Pools) > 0 {
 		r.Warnings = append(r.Warnings, "Rook deletes the store's realm and zone even when it keeps the pools; it waits while the store has buckets")
@@ -72,6 +72,25 @@ func PlanRemoval(ctx context.Context, c client.Client, cluster rook.Cluster, nam
 		return nil, fmt.Errorf("delete %s: %w", describe(object), err)
 	}
 	return r, nil
+}
+
+// mindGitOps guards the pools against a source that lacks the preserve flag. Its tool can set the
+// flag back while Rook holds the deleted object, and makes the object again without it.
+func (r *Removal) mindGitOps() error {
+	owner, owned := rook.ManagedBy(r.object)
+	if !owned {
+		return nil
+	}
+	warning := fmt.Sprintf("%s owns %s and will create it again; remove it from that source too", owner, describe(r.object))
+	if !r.deleteData && len(r.Pools) > 0 {
+		flag := preserveFlags[r.kind.rook][0]
+		if _, sets := rook.FieldManagedBy(r.object, flag.path()...); sets && flag.get(r.object) == false {
+			return fmt.Errorf("%s sets %s to false in %s, and could do so again before Rook deletes it, which would erase the pools; set it to true in that source first", owner, flag, describe(r.object))
+		}
+		warning += fmt.Sprintf(", but only once it has %s: true there, or Rook erases the pools then", flag)
+	}
+	r.Warnings = append(r.Warnings, warning)
+	return nil
 }
 
 func (k kind) whyItStays(cluster rook.Cluster) string {

@@ -47,6 +47,25 @@ func TestRemoveKeepsSomeoneElsesData(t *testing.T) {
 	c.has(rook.KindFilesystem, "home", "spec.dataPools", "[{name: fast, replicated: {size: 2}}]", "spec.metadataPool.replicated.size", "2")
 }
 
+func TestRemoveMindsASourceThatWouldEraseThePools(t *testing.T) {
+	c := newCluster(t)
+	const owned = "metadata: {annotations: {argocd.argoproj.io/tracking-id: 'rook:x'}}"
+	c.create(rook.KindFilesystem, "home", theirFS)
+	c.patch(rook.KindFilesystem, "home", owned)
+	contains(t, c.OK(t, "rm", "mds.home", "--dry-run").Stderr, "only once it has "+keepsFS+": true")
+
+	c.patch(rook.KindFilesystem, "home", "spec: {preserveFilesystemOnDelete: false}")
+	c.create(rook.KindObjectStore, "s3", theirStore)
+	c.patch(rook.KindObjectStore, "s3", owned+"\nspec: {preservePoolsOnDelete: false}")
+	unchanged := c.frozen()
+	c.Run(t, "rm", "mds.home").Fails(t, 1, "Argo CD application rook sets "+keepsFS+" to false")
+	c.Run(t, "rm", "rgw.s3").Fails(t, 1, keepsThePools+" to false")
+	unchanged()
+
+	c.patch(rook.KindObjectStore, "s3", "spec: {preservePoolsOnDelete: true}")
+	c.prints("rgw.s3: removed; its pools stay", "rm", "rgw.s3")
+}
+
 func TestDeleteDataListsAndAsks(t *testing.T) {
 	c := newCluster(t)
 	c.create(rook.KindFilesystem, "home", theirFS)
