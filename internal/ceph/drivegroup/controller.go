@@ -2,6 +2,7 @@ package drivegroup
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -52,11 +53,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, namespace string) (waiting bool, err error) {
-	cluster, err := rook.FindCluster(ctx, r.Live, rook.Selector{Namespace: namespace})
+	cluster, err := ClusterIn(ctx, r.Live, namespace)
 	if err == nil && cluster.GetDeletionTimestamp() != nil {
 		return false, r.stallAll(ctx, namespace, cluster.String()+" is being deleted")
 	}
-	if rook.Absent(err) {
+	if rook.Absent(err) || errors.Is(err, errSharedNamespace) {
 		return false, r.stallAll(ctx, namespace, err.Error())
 	}
 	if err != nil {

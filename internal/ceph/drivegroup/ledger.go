@@ -137,6 +137,8 @@ func (l *ledger) unusable(disk *v1alpha1.Disk) string {
 		return "it has no WWN or serial number to be recognised by"
 	case len(l.sightings[disk.ID]) > 1:
 		return "its identity appears more than once, on " + strings.Join(slices.Compact(slices.Clone(l.sightings[disk.ID])), " and ")
+	case l.awaitsLink(disk):
+		return "udev has not given it a by-id name, as it has the host's other " + disk.Transport + " disks"
 	}
 	for _, host := range l.holders[disk.ID] {
 		if host != l.host.Name {
@@ -144,4 +146,12 @@ func (l *ledger) unusable(disk *v1alpha1.Disk) string {
 		}
 	}
 	return l.usedByRook(disk)
+}
+
+// awaitsLink tells whether a disk lacks the by-id name that others of its kind have. The agent can see a
+// new disk before udev does, and its kernel name would stay in the CephCluster to select another after a reboot.
+func (l *ledger) awaitsLink(disk *v1alpha1.Disk) bool {
+	linked := func(d *v1alpha1.Disk) bool { return d.StablePath() != d.Path() }
+	return disk.Transport != "" && !linked(disk) &&
+		slices.ContainsFunc(l.disks, func(other *v1alpha1.Disk) bool { return other.Transport == disk.Transport && linked(other) })
 }

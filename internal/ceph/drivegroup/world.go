@@ -2,6 +2,7 @@ package drivegroup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,17 @@ type Host struct {
 	// Selection is what the cluster selects here, and Foreign what other CephClusters do.
 	Selection rook.Selection
 	Foreign   []rook.Selection
+}
+
+var errSharedNamespace = errors.New("a drive group knows its cluster only by namespace, and Rook runs only one in each; remove the one that Rook ignores")
+
+// ClusterIn finds the cluster that the drive groups of a namespace serve.
+func ClusterIn(ctx context.Context, c client.Reader, namespace string) (rook.Cluster, error) {
+	cluster, err := rook.FindCluster(ctx, c, rook.Selector{Namespace: namespace})
+	if rook.Ambiguous(err) {
+		err = fmt.Errorf("namespace %s has more than one CephCluster: %w", namespace, errSharedNamespace)
+	}
+	return cluster, err
 }
 
 // Observe reads the world of a cluster. It must come after the cluster was read:
@@ -98,13 +110,12 @@ type otherCluster struct {
 
 // otherClusters finds none for a user who may read only one namespace. The operator sees them all.
 func otherClusters(ctx context.Context, c client.Reader, own rook.Cluster) ([]otherCluster, error) {
-	list := rook.KindCluster.NewList()
-	if err := c.List(ctx, list); err != nil && !inventory.OutOfSight(err) {
-		return nil, fmt.Errorf("list the CephClusters: %w", err)
+	clusters, err := rook.ListClusters(ctx, c)
+	if err != nil && !inventory.OutOfSight(err) {
+		return nil, err
 	}
 	var others []otherCluster
-	for i := range list.Items {
-		cluster := rook.Cluster{Unstructured: &list.Items[i]}
+	for _, cluster := range clusters {
 		if cluster.GetUID() == own.GetUID() {
 			continue
 		}
