@@ -58,6 +58,8 @@ func TestDeviceList(t *testing.T) {
 		"device ls edge --label mon": "",
 	})
 
+	wantText(t, admin().OK(t, "device", "ls", "stor-a", "--summary").Stdout, "\nHosts: 1. Disks: 3 hdd, 0 ssd; 1 available.\n")
+
 	t.Setenv("ROOK_OPERATOR_NAMESPACE", server.Namespace(t))
 	wantRows(t, admin(), map[string]string{"device ls stor-b.example.test": ""})
 }

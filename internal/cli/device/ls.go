@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ type listOptions struct {
 	names         []string
 	label         string
 	refresh, wide bool
+	summary       bool
 	timeout       time.Duration
 	warned        []string
 }
@@ -50,6 +52,7 @@ func newList(env *cmdenv.Env) *cobra.Command {
 	flags.BoolVar(&o.refresh, "refresh", false, "have the agents look at the disks again first")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Second, "how long --refresh waits for the agents")
 	flags.BoolVar(&o.wide, "wide", false, "Ceph's name for -o wide")
+	flags.BoolVar(&o.summary, "summary", false, "end the table with the numbers of hosts and disks")
 	return cmd
 }
 
@@ -77,7 +80,10 @@ func (o *listOptions) render(ctx context.Context, env *cmdenv.Env, w io.Writer) 
 	if o.Format.Structured() {
 		return o.Format.Encode(w, listed)
 	}
-	return printDevices(w, listed, o.wide || o.Format == output.Wide)
+	if err := printDevices(w, listed, o.wide || o.Format == output.Wide); err != nil || !o.summary {
+		return err
+	}
+	return printSummary(w, listed)
 }
 
 func (o *listOptions) hosts(ctx context.Context, env *cmdenv.Env) ([]inventory.Host, error) {
@@ -128,6 +134,20 @@ func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error 
 		}
 	}
 	return table.Print(w)
+}
+
+func printSummary(w io.Writer, listed []inventory.HostDevices) error {
+	byType, available := map[string]int{}, 0
+	for _, host := range listed {
+		for i := range host.Devices {
+			byType[host.Devices[i].HumanReadableType]++
+			if host.Devices[i].Available {
+				available++
+			}
+		}
+	}
+	_, err := fmt.Fprintf(w, "\nHosts: %d. Disks: %d hdd, %d ssd; %d available.\n", len(listed), byType["hdd"], byType["ssd"], available)
+	return err
 }
 
 func numaNode(d *inventory.Device) string {
