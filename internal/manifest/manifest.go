@@ -101,10 +101,36 @@ func Read(source string, r io.Reader) ([]Document, error) {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB; split it", source, MaxBytes>>20)
 	}
 	// JSON is not quite YAML: it may have tabs anywhere, "\/" and surrogate pairs.
+	read := readYAML
 	if isJSON(data) {
-		return readJSON(source, data)
+		read = readJSON
 	}
-	return readYAML(source, data)
+	documents, err := read(source, data)
+	if err != nil {
+		return nil, err
+	}
+	return unwrapLists(documents)
+}
+
+// unwrapLists puts the items of a List, as kubectl prints several objects, in its place. They keep its line.
+func unwrapLists(documents []Document) ([]Document, error) {
+	var all []Document
+	for _, document := range documents {
+		if apiVersion, kind := document.Kind(); apiVersion != "v1" || kind != "List" {
+			all = append(all, document)
+			continue
+		}
+		var list struct {
+			Items []json.RawMessage `json:"items"`
+		}
+		if json.Unmarshal(document.JSON, &list) != nil {
+			return nil, document.Wrap(errors.New("the items of a List must be a list"))
+		}
+		for _, item := range list.Items {
+			all = append(all, Document{Source: document.Source, Line: document.Line, JSON: item})
+		}
+	}
+	return all, nil
 }
 
 // isJSON tells whether data is one JSON value or several in a row, as jq writes them.

@@ -25,6 +25,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"b: 1\na: [x, 2.5, null, {}, []]":                              `1{"b":1,"a":["x",2.5,null,{},[]]}`,
 		"\ufeff# note\r\n---\r\n---\r\na: 1\r\n---\r\nb: 2\r\n---\r\n": `4{"a":1}6{"b":2}`,
 		"\xff\xfea\x00:\x00 \x001\x00":                                 `1{"a":1}`,
+		"{apiVersion: v1, kind: List, items: [{a: 1}, {b: 2}]}":        `1{"a":1}1{"b":2}`,
 		"- a: 1\n- b: 2\n":                                             `1{"a":1}2{"b":2}`,
 		"\n [\n\t{\"a\": \"\\/:\"},\n\t{\"a\": 2}\n]\n":                `3{"a":"\/:"}4{"a":2}`,
 		"{\"a\": 1}\n{\"a\": 2}\n [{\"a\": 3}]":                        `1{"a":1}2{"a":2}3{"a":3}`,

@@ -2,6 +2,8 @@
 package apply
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
@@ -14,7 +16,7 @@ func New(env *cmdenv.Env, kinds Kinds, others ...*cobra.Command) *cobra.Command 
 	cmd := cmdenv.Group("apply (-f FILE... | TYPE)", "Create or change services, from files or flags", append(serviceCommands(env), others...)...)
 	cmd.Long = `Create or change services, from files or flags.
 
-A file holds Ceph's service specs and Stowage's resources, in any mix. Every
+A file holds Ceph's service specs and DriveGroups, in any mix. Every
 document is checked, by the API server too, before anything is written.`
 	cmd.Example = `  # See what a file would change, then apply it and wait for the daemons.
   stowage diff -f examples/services.yaml
@@ -25,6 +27,9 @@ document is checked, by the API server too, before anything is written.`
 	unknownVerb := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(in.paths) == 0 && len(args) > 0 {
+			if filepath.Ext(args[0]) != "" {
+				return cmdenv.Usagef("%q is not a type of service; if it is a file, put -f before it", args[0])
+			}
 			return unknownVerb(cmd, args)
 		}
 		in.options.NoOverwrite = run.NoOverwrite

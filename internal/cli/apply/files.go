@@ -2,12 +2,14 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/spf13/pflag"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/ceph/service"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
@@ -60,10 +62,7 @@ func (f *files) step(ctx context.Context, document manifest.Document, connect fu
 			step, err := read(ctx, f.env, document)
 			return step, locate(document, err)
 		}
-		if strings.HasPrefix(apiVersion, rook.GroupVersion.Group+"/") {
-			return nil, document.Wrap(fmt.Errorf("%s is one of Rook's own kinds; apply it with kubectl, or write it as a Ceph spec", kind))
-		}
-		return nil, document.Wrap(fmt.Errorf("kind %q of %q is not one of Stowage's; give Ceph specs or Stowage's resources", kind, apiVersion))
+		return nil, document.Wrap(refuseKind(apiVersion, kind))
 	}
 	s, err := spec.Parse(document.JSON)
 	if err != nil {
@@ -81,6 +80,19 @@ func (f *files) step(ctx context.Context, document manifest.Document, connect fu
 		return nil, err
 	}
 	return applier.Step(s)
+}
+
+// refuseKind says why a resource is not applied, and what to do instead.
+func refuseKind(apiVersion, kind string) error {
+	switch group, _, _ := strings.Cut(apiVersion, "/"); {
+	case group == rook.GroupVersion.Group:
+		return fmt.Errorf("%s is one of Rook's own kinds; apply it with kubectl, or write it as a Ceph spec", kind)
+	case group == v1alpha1.GroupVersion.Group && kind == "OSDRemoval":
+		return errors.New("an OSDRemoval destroys an OSD, and apply asks no questions; use `stowage osd rm` or `stowage osd replace`, which show the plan and ask, or kubectl")
+	case group == v1alpha1.GroupVersion.Group && kind == "StorageNode":
+		return errors.New("a StorageNode is written by its node's agent and by the operator; leave it out of the file")
+	}
+	return fmt.Errorf("kind %q of %q is not one that Stowage applies; give Ceph specs or DriveGroups", kind, apiVersion)
 }
 
 func newApplier(ctx context.Context, env *cmdenv.Env, options service.Options) (*service.Applier, error) {

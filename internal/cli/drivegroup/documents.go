@@ -19,6 +19,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/change"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/manifest"
+	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/internal/suggest"
 )
 
@@ -35,6 +36,8 @@ type site struct {
 	client  client.Client
 	cluster rook.Cluster
 	world   drivegroup.World
+	// uninstalled says that Stowage's resources are there, and its operator is not.
+	uninstalled bool
 }
 
 // site observes the cluster in a namespace, or the one that the flags choose.
@@ -54,6 +57,9 @@ func (r *Reader) site(ctx context.Context, env *cmdenv.Env, namespace string) (*
 		selector.Namespace = namespace
 	}
 	cluster, err := rook.FindCluster(ctx, c, selector)
+	if err == nil && selector.Name != "" {
+		cluster, err = drivegroup.ClusterIn(ctx, c, cluster.GetNamespace())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +69,9 @@ func (r *Reader) site(ctx context.Context, env *cmdenv.Env, namespace string) (*
 		if s.world, err = drivegroup.Observe(ctx, c, cluster, env.RookNamespace()); err != nil {
 			return nil, err
 		}
+		// A user may well write drive groups and not see Stowage's namespace.
+		_, err = settings.Find(ctx, c)
+		s.uninstalled = errors.Is(err, settings.ErrNotInstalled)
 	}
 	if r.sites == nil {
 		r.sites = map[string]*site{}

@@ -100,14 +100,17 @@ func TestAGroupsLife(t *testing.T) {
 	if diff := first.Run(t, "diff", "-f", "-"); diff.Code != 1 || len(groups(t)) > 0 {
 		t.Fatalf("previews left %d groups, and diff gave %+v", len(groups(t)), diff)
 	}
-	says(t, first.OK(t, "apply", "-f", "-"), "osd.My_Bulk: created", "osd.all: created")
+	says(t, first.OK(t, "apply", "-f", "-"), "osd.My_Bulk: created", "osd.all: created", "takes none until you run `stowage install`")
 	says(t, first.OK(t, "apply", "osd", "-i", "-", "--dry-run"), "osd.My_Bulk: no change", "/dev/sdb 4.00 TB data")
 	says(t, with(cli, cli.OK(t, "ls", "osd", "--export").Stdout).OK(t, "apply", "-f", "-"), "osd.My_Bulk: no change", "osd.all: no change")
-	says(t, with(cli, first.OK(t, "apply", "-f", "-", "--dry-run", "-o", "yaml").Stdout).OK(t, "apply", "-f", "-"), "osd.My_Bulk: no change")
+	for _, format := range []string{"yaml", "json"} {
+		says(t, with(cli, first.OK(t, "apply", "-f", "-", "--dry-run", "-o", format).Stdout).OK(t, "apply", "-f", "-"), "osd.My_Bulk: no change")
+	}
 	says(t, with(cli, osdSpec("all", "data_devices: {all: true}, unmanaged: true")).OK(t, "apply", "-f", "-"), "osd.all: updated")
 	says(t, cli.OK(t, "rm", "osd.My_Bulk", "--dry-run"), "removed")
 	says(t, cli.OK(t, "rm", "osd.My_Bulk"), "its OSDs stay")
 	says(t, cli.OK(t, "rm", "osd.My_Bulk"), "no change")
+	says(t, cli.OK(t, "rm", "osd.3"), "no change", "`stowage osd rm 3`")
 }
 
 func TestRefusalsWriteNothing(t *testing.T) {
@@ -120,12 +123,15 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		osdSpec("Good", "data_devices: {all: true}"):                                 "would both be the DriveGroup good",
 		osdSpec("good", "data_devices: {all: true}"):                                 "twice",
 		"{service_type: osd, placement: {hosts: [n9]}, data_devices: {all: true}}":   `unknown host "n9"`,
+		"{apiVersion: stowage.dev/v1alpha1, kind: OSDRemoval, spec: {osdID: 7}}":     "use `stowage osd rm`",
+		"{apiVersion: stowage.dev/v1alpha1, kind: StorageNode}":                      "written by its node's agent",
 		fmt.Sprintf(resource, "dataDevice: {all: true}"):                             `did you mean "dataDevices"`,
 		fmt.Sprintf(resource, "dataDevices: {size: big}"):                            "not a size filter",
 		fmt.Sprintf(resource, "dataDevices: {all: true}, clusterNamespace: another"): "make them agree",
 	} {
 		with(cli, osdSpec("good", "data_devices: {rotational: 1}"), document).Run(t, "apply", "-f", "-").Fails(t, 1, "standard input:3", phrase)
 	}
+	cli.Run(t, "apply", "groups.yaml").Fails(t, 2, "put -f before it")
 	cli.Run(t, "apply", "osd").Fails(t, 2, "--all-available-devices")
 	for argument, phrase := range map[string]string{"n1": "HOST:DEVICES", "n1:/dev/sdb,": "empty", "n1:/dev/sdb,encrypt=true": "did you mean", "n1:/dev/sdb,encrypted=true,x": "one value"} {
 		cli.Run(t, "daemon", "add", "osd", argument).Fails(t, 2, phrase)
@@ -148,6 +154,15 @@ func TestTwoClustersMayUseOneID(t *testing.T) {
 		says(t, cli.OK(t, "apply", "osd", "--all-available-devices"), "osd.all-available-devices: created")
 		says(t, cli.OK(t, "apply", "osd", "--all-available-devices"), "no change")
 	}
+}
+
+func TestTwoClustersInOneNamespaceAreRefused(t *testing.T) {
+	cli := setUp(t, nil)
+	second := rook.KindCluster.New(cli.Namespace, "second")
+	second.Object["spec"] = map[string]any{}
+	must(t, server.Client.Create(t.Context(), second))
+	cli.Run(t, "apply", "osd", "--all-available-devices", "--ceph-cluster", "ceph").Fails(t, 1, "more than one CephCluster")
+	must(t, server.Client.Delete(t.Context(), second))
 }
 
 func TestDaemonAddPinsItsDisks(t *testing.T) {

@@ -64,7 +64,7 @@ func Warnings(plan *drivegroup.GroupPlan) []string {
 	if len(unreported) > 0 {
 		warnings = append(warnings, "the agent has not reported the disks of "+inventory.Some(unreported)+"; any that match will be taken when it does")
 	} else if !takes && !plan.Group.Spec.Unmanaged {
-		warnings = append(warnings, "no disk is taken so far; --dry-run gives the reason for each")
+		warnings = append(warnings, "no disk is taken so far; the table of `apply --dry-run` has the reason for each")
 	}
 	return warnings
 }

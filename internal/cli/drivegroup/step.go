@@ -76,6 +76,9 @@ func (s *step) plan(ctx context.Context) (change.Preview, error) {
 		preview.Warnings = append(preview.Warnings, err.Error())
 	}
 	preview.Details, preview.Warnings = table(plan), append(preview.Warnings, Warnings(plan)...)
+	if s.uninstalled {
+		preview.Warnings = append(preview.Warnings, "Stowage is not installed, so the disks are as last seen, and the group takes none until you run `stowage install`")
+	}
 	if withheld := whole.Withheld(s.cluster); withheld != "" && plan.TakesNew() {
 		preview.Warnings = append(preview.Warnings, fmt.Sprintf(
 			"%s, so the disks wait for you to add them there; --wait prints the patch, as does `kubectl get drivegroup %s -o jsonpath={.status.patch}`",

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,9 @@ func (r *remove) driveGroup(ctx context.Context, name string, removeGroup Remove
 	case found:
 		r.report(name, "removed; its OSDs stay")
 	default:
+		if id, err := strconv.ParseUint(strings.TrimPrefix(name, "osd."), 10, 31); err == nil {
+			r.env.Warnf("rm removes drive groups; `stowage osd rm %d` removes an OSD", id)
+		}
 		r.report(name, noService)
 	}
 	return nil
