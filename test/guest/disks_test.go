@@ -5,12 +5,14 @@ package guest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -44,6 +46,7 @@ func taskCommand(t *testing.T, request nodetask.Request) *exec.Cmd {
 	t.Helper()
 	text, err := json.Marshal(request)
 	must(t, err)
+	t.Log("running", request.Task())
 	must(t, os.WriteFile("/dev/termination-log", nil, 0o600))
 	return exec.Command("stowage", "node", request.Task(), "--request", string(text))
 }
@@ -80,15 +83,26 @@ type disk struct{ id, path string }
 
 var disksTaken int
 
-// newDisk returns a disk that no test has used.
+// newDisk plugs in a disk that no test has used, until the test ends.
 func newDisk(t *testing.T) disk {
 	t.Helper()
 	id := fmt.Sprintf("serial:QEMU_QEMU_HARDDISK_disk%d", disksTaken)
+	must(t, os.WriteFile("/sys/class/scsi_host/host0/scan", fmt.Appendf(nil, "0 %d 0", disksTaken), 0))
 	disksTaken++
-	found, err := hardware.Local(nil).Locate(id)
-	must(t, err)
-	return disk{id, found.Path()}
+	for {
+		// The driver takes the disk up in the background.
+		found, err := hardware.Local(nil).Locate(id)
+		if errors.Is(err, hardware.ErrNoDisk) {
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		must(t, err)
+		t.Cleanup(func() { _ = os.WriteFile(deleteFile(found.Path()), []byte("1"), 0) })
+		return disk{id, found.Path()}
+	}
 }
+
+func deleteFile(path string) string { return "/sys/block/" + filepath.Base(path) + "/device/delete" }
 
 func (d disk) look(t *testing.T) v1alpha1.Disk {
 	t.Helper()
@@ -100,7 +114,7 @@ func (d disk) look(t *testing.T) v1alpha1.Disk {
 // vanish takes the disk from the kernel, as pulling it does. Mappings on it stay.
 func (d disk) vanish(t *testing.T) {
 	t.Helper()
-	must(t, os.WriteFile("/sys/block/"+filepath.Base(d.path)+"/device/delete", []byte("1"), 0))
+	must(t, os.WriteFile(deleteFile(d.path), []byte("1"), 0))
 }
 
 // wantBlank asks blkid too, which shares no code with the wipe.

@@ -21,7 +21,8 @@ import (
 	"github.com/stowage-dev/stowage/test/tools"
 )
 
-// The guest's blank disks. Each SCSI disk has the serial number diskN, from 0.
+// The guest's blank disks. SCSI disk N, from 0, is target N and has the serial number diskN.
+// The kernel sees one only when told to scan for it, since LVM reads every disk that there is.
 const (
 	SCSIDisks = 40
 	// DiskSize leaves room for BlueStore's spare label at 10 GiB.
@@ -86,7 +87,7 @@ func machine() []string {
 		"-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
 		// The kernel's own hot-plug driver is the one that offers a slot's light.
 		"-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
-		"-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off scsi_mod.scan=sync cryptomgr.notests " + kernelFlag,
+		"-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off scsi_mod.scan=manual cryptomgr.notests " + kernelFlag,
 	}
 }
 
@@ -94,7 +95,7 @@ func blankDisks(dir string) ([]string, error) {
 	args := []string{"-device", "virtio-scsi-pci", "-device", "pcie-root-port,id=bay,chassis=1,slot=" + NVMeSlot}
 	devices := map[string]string{NVMeSerial: "nvme,bus=bay"}
 	for i := range SCSIDisks {
-		devices["disk"+strconv.Itoa(i)] = "scsi-hd"
+		devices["disk"+strconv.Itoa(i)] = "scsi-hd,scsi-id=" + strconv.Itoa(i)
 	}
 	for serial, device := range devices {
 		file := filepath.Join(dir, serial)

@@ -173,6 +173,6 @@ func (g *Group) Retag(ctx context.Context, v Volume, tags []string) error {
 func (g *Group) AddSecretTag(ctx context.Context, v Volume, tag string) error {
 	// LVM allows a line of 255 bytes, which leaves no room for config; a tag needs none.
 	line := strings.Join(append([]string{"lvchange", g.FullName(v), "--addtag", tag}, g.scope()...), " ")
-	_, err := program.Run(ctx, "#!lvm\n"+line+"\n", "lvm", "/dev/stdin")
+	_, err := program.Run(ctx, "#!lvm\n"+line+"\n", "lvm", "/proc/self/fd/0")
 	return err
 }
