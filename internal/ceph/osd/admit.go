@@ -71,7 +71,10 @@ func (p *pass) takeTurn(ctx context.Context) (step, error) {
 		return v1alpha1.StepPreflight, p.endReservation(ctx)
 	}
 	p.remember(plan.OSD)
-	if rookCanReplace(p.cluster, snapshot.Subjects[p.spec.OSDID].Deployment, p.intent) {
+	switch {
+	case p.spec.Force:
+		return v1alpha1.StepStopping, nil
+	case rookCanReplace(p.cluster, snapshot.Subjects[p.spec.OSDID].Deployment, p.intent):
 		return v1alpha1.StepDelegated, nil
 	}
 	return v1alpha1.StepDraining, nil

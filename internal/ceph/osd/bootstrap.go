@@ -29,7 +29,7 @@ func (p *pass) makeBootstrapKey(ctx context.Context) error {
 	}
 	ceph, err := p.Connect(ctx, client.Bootstrap, namespace)
 	if errors.Is(err, client.ErrNotReady) {
-		return wait(pollFast, ReasonWaitOnRook, "%v", err)
+		return wait(pollFast, ReasonWaitOnRook, "waiting for Rook to make the Ceph user of CephClient %s/%s", namespace, client.Bootstrap.Name)
 	}
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ var firstRookWithFlow = version.MajorMinor(1, 21)
 
 // rookCanReplace tells whether Rook has a replacement flow, and would carry this one to its end.
 func rookCanReplace(cluster rook.Cluster, deployment *appsv1.Deployment, want intent) bool {
-	if deployment == nil || want.osd.Deployment == nil || want.osd.Deployment.Fenced || !want.replacing() || want.spec.Force {
+	if deployment == nil || want.osd.Deployment == nil || want.osd.Deployment.Fenced || !want.replacing() {
 		return false
 	}
 	running, err := version.ParseGeneric(deployment.Labels[versionLabel])
