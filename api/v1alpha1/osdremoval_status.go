@@ -19,6 +19,11 @@ type OSDRemovalStatus struct {
 	// DestroyedAt is when the OSD was destroyed. From then on there is no way back.
 	// +optional
 	DestroyedAt *metav1.Time `json:"destroyedAt,omitempty"`
+	// Wiped lists the parts of the OSD that have been wiped.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=3
+	Wiped []DiskRole `json:"wiped,omitempty"`
 	// Replacement is what takes the OSD's place.
 	// +optional
 	Replacement *Replacement `json:"replacement,omitempty"`
@@ -164,7 +169,10 @@ type VolumeRecord struct {
 	// SizeBytes is the size of the OSD's volume, which may be a part of the disk.
 	// +optional
 	SizeBytes int64 `json:"sizeBytes,omitempty"`
-	// Label is what the disk said of the volume. It is absent if the disk was dead or gone.
+	// Dead is true if the volume could not be read or found.
+	// +optional
+	Dead bool `json:"dead,omitempty"`
+	// Label is what the disk last said of the volume, if that is known.
 	// +optional
 	Label *OSDVolume `json:"label,omitempty"`
 	// Neighbours are the other OSDs on that disk.

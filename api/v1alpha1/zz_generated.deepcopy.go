@@ -493,6 +493,11 @@ func (in *OSDRemovalStatus) DeepCopyInto(out *OSDRemovalStatus) {
 		in, out := &in.DestroyedAt, &out.DestroyedAt
 		*out = (*in).DeepCopy()
 	}
+	if in.Wiped != nil {
+		in, out := &in.Wiped, &out.Wiped
+		*out = make([]DiskRole, len(*in))
+		copy(*out, *in)
+	}
 	if in.Replacement != nil {
 		in, out := &in.Replacement, &out.Replacement
 		*out = new(Replacement)

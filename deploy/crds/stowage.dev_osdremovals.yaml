@@ -354,6 +354,10 @@ spec:
                     items:
                       description: VolumeRecord is where one part of an OSD was.
                       properties:
+                        dead:
+                          description: Dead is true if the volume could not be read
+                            or found.
+                          type: boolean
                         device:
                           description: Device is the disk's kernel name.
                           maxLength: 256
@@ -364,8 +368,8 @@ spec:
                           maxLength: 512
                           type: string
                         label:
-                          description: Label is what the disk said of the volume.
-                            It is absent if the disk was dead or gone.
+                          description: Label is what the disk last said of the volume,
+                            if that is known.
                           properties:
                             clusterFSID:
                               description: ClusterFSID is the identity of the OSD's
@@ -504,6 +508,19 @@ spec:
                 description: StepSince is when that step began.
                 format: date-time
                 type: string
+              wiped:
+                description: Wiped lists the parts of the OSD that have been wiped.
+                items:
+                  description: DiskRole is the part that a disk or volume plays for
+                    an OSD.
+                  enum:
+                  - Data
+                  - DB
+                  - WAL
+                  type: string
+                maxItems: 3
+                type: array
+                x-kubernetes-list-type: set
             type: object
         required:
         - spec

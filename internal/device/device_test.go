@@ -41,7 +41,8 @@ func TestFindAndRelease(t *testing.T) {
 	ctx, c := t.Context(), apiserver.New(t, apiserver.Options{Stowage: true}).Client
 	for _, host := range []string{"n1", "n2"} {
 		node := &v1alpha1.StorageNode{ObjectMeta: metav1.ObjectMeta{Name: host}, Spec: v1alpha1.StorageNodeSpec{Claims: []v1alpha1.Claim{
-			{DiskID: host + "-a", Kind: v1alpha1.ClaimHeld}, {DiskID: host + "-b", Kind: v1alpha1.ClaimDriveGroup}, {DiskID: host + "-pulled", Kind: v1alpha1.ClaimHeld},
+			{DiskID: host + "-a", Kind: v1alpha1.ClaimHeld}, {DiskID: host + "-b", Kind: v1alpha1.ClaimDriveGroup, Name: "group"},
+			{DiskID: host + "-pulled", Kind: v1alpha1.ClaimOSDRemoval, Name: "deleted"},
 		}}}
 		if err := c.Create(ctx, node); err != nil {
 			t.Fatal(err)
@@ -50,6 +51,11 @@ func TestFindAndRelease(t *testing.T) {
 		if err := c.Status().Update(ctx, node); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if err := c.Create(ctx, &v1alpha1.DriveGroup{ObjectMeta: metav1.ObjectMeta{Name: "group"}, Spec: v1alpha1.DriveGroupSpec{
+		ClusterNamespace: "rook-ceph", Placement: v1alpha1.HostSelector{HostPattern: "*"}, DataDevices: v1alpha1.DeviceSelector{All: true},
+	}}); err != nil {
+		t.Fatal(err)
 	}
 	tasks := Tasks{Runner: nodetask.Runner{Live: c, Settings: settings.Default()}}
 	for _, step := range []struct {

@@ -1,10 +1,14 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
@@ -26,8 +30,9 @@ func InUse(disk Located, alive func(v1alpha1.OSDVolume) bool) string {
 		}
 		return fmt.Sprintf("it holds osd.%d; remove that with `stowage osd rm %[1]d --zap`", *osd.ID)
 	}
-	// A removal's claim on the disk of a destroyed OSD only keeps others from taking it.
-	if have, ok := disk.Node.Claim(disk.ID); ok && have.Kind != v1alpha1.ClaimHeld && len(disk.OSDs) == 0 {
+	// A claim keeps a blank disk for its holder. It does not protect a dead OSD, or what a failed prepare left.
+	have, claimed := disk.Node.Claim(disk.ID)
+	if spoilt := len(disk.OSDs) > 0 || have.Kind == v1alpha1.ClaimOSDRemoval && !disk.Available(); claimed && have.Kind != v1alpha1.ClaimHeld && !spoilt {
 		return "it is " + claim.Describe(have)
 	}
 	if disk.Name == "" {
@@ -58,7 +63,7 @@ func (t Tasks) Zap(ctx context.Context, disk Located) (string, error) {
 	return status.Output, err
 }
 
-// Release frees a held disk, and reports false if it was not held.
+// Release frees a disk that is held or whose holder no longer exists, and reports false if it was not held.
 func (t Tasks) Release(ctx context.Context, disk Located) (released bool, err error) {
 	if status, err := t.Status(ctx, disk.jobName(nodetask.Wipe{}.Task())); err != nil {
 		return false, err
@@ -68,7 +73,13 @@ func (t Tasks) Release(ctx context.Context, disk Located) (released bool, err er
 	err = claim.Change(ctx, t.Live, disk.Node.Name, func(node *v1alpha1.StorageNode) error {
 		have, claimed := node.Claim(disk.ID)
 		if released = claimed; claimed && have.Kind != v1alpha1.ClaimHeld {
-			return fmt.Errorf("%s is not held but %s, which gives it up when it is done with it", disk, claim.Describe(have))
+			var holder client.Object = &v1alpha1.DriveGroup{}
+			if have.Kind == v1alpha1.ClaimOSDRemoval {
+				holder = &v1alpha1.OSDRemoval{}
+			}
+			if err := t.Live.Get(ctx, client.ObjectKey{Name: have.Name}, holder); !apierrors.IsNotFound(err) {
+				return cmp.Or(err, fmt.Errorf("%s is not held but %s, which gives it up when it is done with it", disk, claim.Describe(have)))
+			}
 		}
 		claim.Release(node, func(c v1alpha1.Claim) bool { return c.DiskID == disk.ID })
 		return nil

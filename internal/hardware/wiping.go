@@ -19,3 +19,8 @@ func AgainstWiping(disk v1alpha1.Disk) []string {
 			slices.ContainsFunc(harmless, func(start string) bool { return strings.HasPrefix(reason, start) })
 	})
 }
+
+// Unreadable tells whether the last read of a disk failed. Its signatures and OSDs are then the last ones known.
+func Unreadable(disk v1alpha1.Disk) bool {
+	return slices.ContainsFunc(disk.Unavailable, func(reason string) bool { return strings.HasPrefix(reason, "cannot be read") })
+}

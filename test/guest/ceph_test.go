@@ -30,12 +30,13 @@ bootstrap=/var/lib/ceph/bootstrap-osd/ceph.keyring admin=/etc/ceph/ceph.client.a
 ceph-authtool -C /tmp/mon.keyring -g -n mon. --cap mon 'allow *'
 ceph-authtool -C $admin -g -n client.admin --cap mon 'allow *'
 ceph-authtool -C $bootstrap -g -n client.bootstrap-osd --cap mon 'allow profile bootstrap-osd'
-cat $admin $bootstrap >>/tmp/mon.keyring
+ceph-authtool -C /tmp/stowage.keyring -g -n client.stowage-bootstrap --cap mon 'allow profile bootstrap-osd'
+cat $admin $bootstrap /tmp/stowage.keyring >>/tmp/mon.keyring
 monmaptool --create --fsid "$1" --addv a '[v2:127.0.0.1:3300]' /tmp/monmap
 ceph-mon --mkfs -i a --monmap /tmp/monmap --keyring /tmp/mon.keyring
 ceph-mon -i a >/dev/null 2>&1
 echo '[v2:127.0.0.1:3300]' >"$2/$3"
-ceph-authtool $bootstrap -n client.bootstrap-osd -p >"$2/$4"
+ceph-authtool /tmp/stowage.keyring -n client.stowage-bootstrap -p >"$2/$4"
 `
 
 var monitorRuns bool

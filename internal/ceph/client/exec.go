@@ -39,7 +39,7 @@ func (u User) Connect(ctx context.Context, config *rest.Config, c kubeclient.Rea
 	if err != nil {
 		return nil, err
 	}
-	key, err := secretValue(ctx, c, clusterNamespace, u.Secret(), u.Name)
+	key, err := u.Key(ctx, c, clusterNamespace)
 	if err != nil {
 		return nil, err
 	}

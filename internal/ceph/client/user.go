@@ -27,10 +27,8 @@ var Stowage = User{Name: "stowage", Caps: map[string]string{
 	"mgr": allow("osd destroy", "osd purge"),
 }}
 
-// Bootstrap can make the key that ceph-volume needs. That amounts to admin, so it exists only until the key is made.
-var Bootstrap = User{Name: "stowage-bootstrap", Caps: map[string]string{
-	"mon": `allow r, allow command "auth get-or-create" with entity="client.bootstrap-osd"`,
-}}
+// Bootstrap can add OSDs, and so make keys that reach data. It exists only while a replacement prepares its disk.
+var Bootstrap = User{Name: "stowage-bootstrap", Caps: map[string]string{"mon": "allow profile bootstrap-osd"}}
 
 func allow(commands ...string) string {
 	grants := []string{"allow r"}
@@ -52,6 +50,9 @@ func (u User) Ensure(ctx context.Context, c kubeclient.Client, namespace string)
 	if err := c.Get(ctx, kubeclient.ObjectKeyFromObject(have), have); kubeclient.IgnoreNotFound(err) != nil {
 		return err
 	}
+	if have.GetDeletionTimestamp() != nil {
+		return fmt.Errorf("%w: Rook is still deleting the last CephClient %s/%s", ErrNotReady, namespace, u.Name)
+	}
 	if caps, _, _ := unstructured.NestedStringMap(have.Object, "spec", "caps"); maps.Equal(caps, u.Caps) {
 		return nil
 	}
@@ -69,6 +70,11 @@ func (u User) Remove(ctx context.Context, c kubeclient.Client, namespace string)
 	return kubeclient.IgnoreNotFound(c.Delete(ctx, rook.KindClient.New(namespace, u.Name)))
 }
 
+// Key reads the user's key.
+func (u User) Key(ctx context.Context, c kubeclient.Reader, namespace string) (string, error) {
+	return secretValue(ctx, c, namespace, u.Secret(), u.Name)
+}
+
 // Monitors reads the monitors' addresses, which change at a failover.
 func Monitors(ctx context.Context, c kubeclient.Reader, namespace string) (string, error) {
 	return secretValue(ctx, c, namespace, ConfigSecret, "mon_host")
@@ -83,18 +89,4 @@ func secretValue(ctx context.Context, c kubeclient.Reader, namespace, name, key 
 		return "", fmt.Errorf("%w: Rook has not put %s into Secret %s/%s; see `kubectl -n %[3]s get cephclusters,cephclients`", ErrNotReady, key, namespace, name)
 	}
 	return string(secret.Data[key]), nil
-}
-
-// BootstrapKey makes client.bootstrap-osd, which Rook deletes after each use, and returns its key. Only Bootstrap may.
-func (c *Client) BootstrapKey(ctx context.Context) (string, error) {
-	answer, err := query[[]struct {
-		Key string `json:"key"`
-	}](ctx, c, "auth", "get-or-create", "client.bootstrap-osd", "mon", "allow profile bootstrap-osd")
-	if err != nil {
-		return "", err
-	}
-	if len(answer) != 1 {
-		return "", fmt.Errorf("ceph auth get-or-create gave %d keys for client.bootstrap-osd", len(answer))
-	}
-	return answer[0].Key, nil
 }

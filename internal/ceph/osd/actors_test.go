@@ -13,12 +13,13 @@ import (
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
 // playRook is a Rook that reconciles all the time, with every habit that can hurt.
 func (w *world) playRook() {
-	if node := w.node(); node != nil && len(node.Spec.Taints) == 0 {
+	if node := w.node(); node != nil && len(node.Spec.Taints) == 0 && !w.claimBacked {
 		w.provision()
 	}
 	var deployments appsv1.DeploymentList
@@ -41,7 +42,7 @@ func (w *world) playRook() {
 }
 
 func (w *world) hasAllVolumes(osd *fakeOSD) bool {
-	node := &v1alpha1.StorageNode{Status: v1alpha1.StorageNodeStatus{Disks: w.disks}}
+	node := &v1alpha1.StorageNode{Status: v1alpha1.StorageNodeStatus{Disks: slices.DeleteFunc(slices.Clone(w.disks), hardware.Unreadable)}}
 	_, _, data := labelled(node, osd.UUID, v1alpha1.RoleData)
 	_, _, db := labelled(node, osd.UUID, v1alpha1.RoleDB)
 	return data && (db || osd.db == "")
@@ -57,7 +58,7 @@ func (w *world) provision() {
 			w.label(disk, w.ceph.add(w.name, newUUID(200+i), disk.Name), v1alpha1.RoleData)
 		}
 		for _, label := range disk.OSDs {
-			if label.Role == v1alpha1.RoleData && w.deployment(*label.ID) == nil {
+			if !hardware.Unreadable(*disk) && w.deployment(*label.ID) == nil {
 				w.must(w.kube.Create(w.Context(), w.osdDeployment(*label.ID, label.UUID)))
 			}
 		}

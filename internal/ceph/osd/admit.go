@@ -2,6 +2,7 @@ package osd
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/reconcile"
@@ -52,6 +53,9 @@ func (p *pass) takeTurn(ctx context.Context) (step, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := p.awaitNeighbours(ctx); err != nil {
+		return "", err
+	}
 	if blocker := queueBlocker(p.removal, others); blocker != "" {
 		seen, err := p.lookForOurs(ctx)
 		if err != nil {
@@ -78,4 +82,17 @@ func (p *pass) takeTurn(ctx context.Context) (step, error) {
 		return v1alpha1.StepDelegated, nil
 	}
 	return v1alpha1.StepDraining, nil
+}
+
+// awaitNeighbours pauses until the OSDs that share a disk with this one have been recorded: once it is destroyed, they would not know of it.
+func (p *pass) awaitNeighbours(ctx context.Context) error {
+	all, err := List(ctx, p.Live, p.spec.ClusterNamespace)
+	for _, other := range all {
+		shares := slices.ContainsFunc(p.retired(), func(v v1alpha1.VolumeRecord) bool { return slices.Contains(v.Neighbours, other.Spec.OSDID) })
+		outcome, _ := reconcile.Read(other.Status.Conditions, other.Generation)
+		if p.replacing() && shares && other.Status.OSD == nil && !other.Finished() && outcome.Reason != ReasonIdentityMismatch {
+			return wait(pollFast, ReasonQueued, "osd.%d waits for the preflight of osd.%d, which shares its disk", p.spec.OSDID, other.Spec.OSDID)
+		}
+	}
+	return err
 }

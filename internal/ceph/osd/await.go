@@ -101,6 +101,7 @@ func newDiskOf(r *v1alpha1.OSDRemoval, role v1alpha1.DiskRole) string {
 func (p *pass) swapMessage(node *v1alpha1.StorageNode, problem string) string {
 	message := fmt.Sprintf("osd.%d waits for a new disk on %s", p.spec.OSDID, p.osd.Node)
 	if old, must := p.pull(); must {
+		message += ", in place of " + DescribeDisk(old)
 		if disk, present := node.Disk(old.DiskID); present {
 			old.Device = disk.Name // it may have changed at a reboot
 			message = fmt.Sprintf("pull %s from %s, and insert the new disk", DescribeDisk(old), p.osd.Node)

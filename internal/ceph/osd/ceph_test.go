@@ -28,7 +28,9 @@ type fakeCeph struct {
 	size    int
 	usedKB  int64
 	unfound int64
-	process *faults.Process
+	// oneAtATime makes it unsafe to stop two OSDs together.
+	oneAtATime bool
+	process    *faults.Process
 	// changes lists the commands that changed something, and harm those that must never have been sent.
 	changes, harm []string
 }
@@ -39,6 +41,7 @@ type fakeOSD struct {
 	Weight         float64
 	InCrush, Freed bool // Freed is destroyed
 	PGs            int
+	noOut          bool
 	bytes          int64
 	device, db     string
 }
@@ -77,6 +80,9 @@ func (c *fakeCeph) Run(_ context.Context, args ...string) ([]byte, error) {
 		return json.Marshal(c.answer(command, lastID(command)))
 	}
 	if strings.HasPrefix(command, "osd ok-to-stop") {
+		if len(args) > 3 && c.oneAtATime {
+			return nil, &client.Error{Args: args, Code: client.CodeBusy, Stderr: "PGs would become inactive"}
+		}
 		return nil, nil
 	}
 	return nil, c.process.Write(func() error { return c.change(args) })
@@ -91,6 +97,12 @@ func (c *fakeCeph) change(args []string) error {
 	verb, operands := args[1], args[2:]
 	if verb == "crush" {
 		verb, operands = args[2], args[3:]
+	}
+	if strings.HasSuffix(verb, "set-group") {
+		for _, name := range operands[1:] {
+			c.osds[lastID(name)].noOut = verb == "set-group"
+		}
+		return nil
 	}
 	id := lastID(operands[0])
 	osd, forced := c.osds[id], slices.Contains(args, "--force")
@@ -147,8 +159,6 @@ func (c *fakeCeph) answer(command string, id int32) any {
 		return object{"pg_ready": true}
 	case "status":
 		return object{"pgmap": client.PGSummary{Unfound: c.unfound}}
-	case "auth get-or-create client.bootstrap-osd mon allow profile bootstrap-osd":
-		return []object{{"key": "bootstrap-key"}}
 	}
 	c.harm = append(c.harm, "unknown command "+command)
 	return nil
@@ -170,6 +180,9 @@ func (c *fakeCeph) osdMap() *client.OSDMap {
 		entry := client.OSD{ID: id, UUID: osd.UUID, Up: bit(osd.Up), In: bit(osd.In)}
 		if osd.Freed {
 			entry.State = []string{"destroyed"}
+		}
+		if osd.noOut {
+			entry.State = append(entry.State, "noout")
 		}
 		osdMap.OSDs = append(osdMap.OSDs, entry)
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,10 +37,7 @@ func (p *pass) ensureStopped(ctx context.Context) (sighting, error) {
 		return seen, err
 	}
 	if deployment != nil && *deployment.Spec.Replicas > 0 && seen.Up == 1 {
-		err := seen.ceph.OSDsOKToStop(ctx, id)
-		if reason, notNow := client.NotNow(err); notNow {
-			return seen, wait(pollRetry, ReasonNotSafe, "osd.%d cannot be stopped yet: %s", id, reason)
-		} else if err != nil {
+		if err := p.awaitOKToStop(ctx, seen.ceph); err != nil {
 			return seen, err
 		}
 	}
@@ -57,6 +56,29 @@ func (p *pass) ensureStopped(ctx context.Context) (sighting, error) {
 	return seen, err
 }
 
+// awaitOKToStop counts in the OSDs that other removals have just halted, which Ceph may still see up.
+func (p *pass) awaitOKToStop(ctx context.Context, ceph *client.Client) error {
+	others, err := p.others(ctx)
+	if err != nil {
+		return err
+	}
+	ids := []int32{p.spec.OSDID}
+	for _, other := range slices.DeleteFunc(others, func(r *v1alpha1.OSDRemoval) bool { return !holdsTurn(r) }) {
+		deployment, err := get[appsv1.Deployment](ctx, p.Live, p.spec.ClusterNamespace, deploymentName(other.Spec.OSDID))
+		if err != nil {
+			return err
+		}
+		if deployment != nil && *deployment.Spec.Replicas == 0 {
+			ids = append(ids, other.Spec.OSDID)
+		}
+	}
+	err = ceph.OSDsOKToStop(ctx, ids...)
+	if reason, notNow := client.NotNow(err); notNow {
+		return wait(pollRetry, ReasonNotSafe, "osd.%d cannot be stopped yet: %s", p.spec.OSDID, reason)
+	}
+	return err
+}
+
 func (p *pass) awaitNoPod(ctx context.Context, up bool) error {
 	var pods corev1.PodList
 	selector := kubeclient.MatchingLabels{"app": "rook-ceph-osd", idLabel: fmt.Sprint(p.spec.OSDID)}
@@ -70,6 +92,9 @@ func (p *pass) awaitNoPod(ctx context.Context, up bool) error {
 		}
 		// A pod on a lost node never ends, so there Ceph's word that the OSD is down must do.
 		if ended := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded; !ended && (up || nodeReady(node)) {
+			if pod.DeletionTimestamp != nil && p.Now().Sub(pod.DeletionTimestamp.Time) > rookPatience {
+				return stall(ReasonHostDown, "pod %s/%s does not end, as happens on a hung disk; pull the disk, or reboot %s", pod.Namespace, pod.Name, pod.Spec.NodeName)
+			}
 			return wait(pollFast, ReasonWorking, "waiting for pod %s to end", pod.Name)
 		}
 	}
@@ -104,6 +129,12 @@ func (p *pass) destroy(ctx context.Context) (step, error) {
 	}
 	if seen.holder == theOSD {
 		if err := p.destroyIfSafe(ctx, seen); err != nil {
+			return "", err
+		}
+	}
+	// Until it is out, Ceph counts it as down and makes no new copies.
+	if seen.In == 1 {
+		if err := seen.ceph.MarkOut(ctx, p.spec.OSDID); err != nil {
 			return "", err
 		}
 	}

@@ -38,16 +38,13 @@ func (p *pass) drain(ctx context.Context) (step, error) {
 // moveDataAway marks a replaced OSD out, which keeps its host's weight, so that the data comes
 // straight back. A removed one loses its weight instead, so that the purge moves nothing more.
 func (p *pass) moveDataAway(ctx context.Context, seen sighting) error {
-	// A down OSD with no weight still counts as down in Ceph's health until it is out.
-	if seen.In == 1 && (p.replacing() || seen.Up == 0) {
-		if err := seen.ceph.MarkOut(ctx, p.spec.OSDID); err != nil {
-			return err
-		}
+	switch {
+	case !p.replacing():
+		return p.setWeight(ctx, seen.ceph, 0)
+	case seen.In == 1:
+		return seen.ceph.MarkOut(ctx, p.spec.OSDID)
 	}
-	if p.replacing() {
-		return nil
-	}
-	return p.setWeight(ctx, seen.ceph, 0)
+	return nil
 }
 
 // setWeight gives the id a CRUSH weight, if it is in the CRUSH map.

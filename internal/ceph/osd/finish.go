@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
@@ -23,10 +22,7 @@ func (p *pass) cleanUp(ctx context.Context) error {
 			return wait(pollRetry, ReasonWorking, "letting Job %s end", p.jobName(job))
 		}
 	}
-	if p.status.Replacement != nil && p.cluster.Unstructured != nil {
-		if err := client.Bootstrap.Remove(ctx, p.Live, p.spec.ClusterNamespace); err != nil {
-			return err
-		}
+	if p.status.Replacement != nil {
 		if err := p.dropBootstrapKey(ctx); err != nil {
 			return err
 		}
@@ -84,6 +80,6 @@ func (p *pass) keepAway(ctx context.Context) error {
 	if _, err := p.changeDeployment(ctx, halt); err != nil {
 		return err
 	}
-	return stall(ReasonCameBack, "Rook found the old disk of osd.%d on %s again, and is kept from starting it; pull or wipe that disk, then delete Deployment %s/%s",
+	return stall(ReasonCameBack, "Rook found an old volume of osd.%d on %s again, and is kept from starting it; wipe what is left of it (see `stowage device ls %[2]s`), then delete Deployment %[3]s/%[4]s",
 		p.spec.OSDID, p.osd.Node, deployment.Namespace, deployment.Name)
 }

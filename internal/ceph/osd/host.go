@@ -2,7 +2,9 @@ package osd
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,10 +14,11 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
-// OnHost lists the OSDs that last ran on a host, whether or not they have a pod now.
-func OnHost(ctx context.Context, ceph *client.Client, host string) ([]client.OSD, error) {
+// OnHost lists the OSDs that last ran on some hosts, whether or not they have a pod now.
+func OnHost(ctx context.Context, ceph *client.Client, hosts ...string) ([]client.OSD, error) {
 	osdMap, err := ceph.OSDMap(ctx)
 	if err != nil {
 		return nil, err
@@ -23,7 +26,7 @@ func OnHost(ctx context.Context, ceph *client.Client, host string) ([]client.OSD
 	reports, err := ceph.Metadata(ctx)
 	var osds []client.OSD
 	for _, report := range reports {
-		if osd, exists := osdMap.OSD(report.ID); exists && !osd.Destroyed() && report.Hostname == host {
+		if osd, exists := osdMap.OSD(report.ID); exists && !osd.Destroyed() && slices.Contains(hosts, report.Hostname) {
 			osds = append(osds, osd)
 		}
 	}
@@ -49,7 +52,7 @@ type Maintenance struct {
 	DryRun           bool
 }
 
-// key is the Node annotation that lists, by uuid, the OSDs whose flag is ours.
+// key is the Node annotation that lists, as id=uuid, the OSDs whose flag is ours.
 func (m Maintenance) key() string { return inventory.MaintenancePrefix + m.ClusterNamespace }
 
 // Enter sets noout where it is not set, and returns those OSDs.
@@ -67,7 +70,7 @@ func (m Maintenance) Enter(ctx context.Context) ([]int32, error) {
 	if _, err := kube.Update(ctx, m.Kube, node, func() error {
 		ours := strings.Fields(node.Annotations[m.key()])
 		for _, osd := range osds {
-			ours = append(ours, osd.UUID)
+			ours = append(ours, fmt.Sprintf("%d=%s", osd.ID, osd.UUID))
 		}
 		slices.Sort(ours)
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, m.key(), strings.Join(slices.Compact(ours), " "))
@@ -88,8 +91,14 @@ func (m Maintenance) Exit(ctx context.Context) (cleared []int32, was bool, err e
 	if err != nil {
 		return nil, true, err
 	}
-	ours := strings.Fields(node.Annotations[m.key()])
-	cleared = IDs(slices.DeleteFunc(osdMap.OSDs, func(osd client.OSD) bool { return !slices.Contains(ours, osd.UUID) }))
+	for id, uuid := range m.flagged(node) {
+		// The flag stays with the id when a disk is replaced.
+		successor := nodetask.Prepare{Old: nodetask.OSD{ClusterFSID: osdMap.FSID, UUID: uuid}}.NewUUID()
+		if osd, _ := osdMap.OSD(id); osd.UUID == uuid || osd.UUID == successor || osd.Destroyed() {
+			cleared = append(cleared, id)
+		}
+	}
+	slices.Sort(cleared)
 	if m.DryRun {
 		return cleared, true, nil
 	}
@@ -98,4 +107,15 @@ func (m Maintenance) Exit(ctx context.Context) (cleared []int32, was bool, err e
 	}
 	_, err = kube.Update(ctx, m.Kube, node, func() error { delete(node.Annotations, m.key()); return nil })
 	return cleared, true, err
+}
+
+func (m Maintenance) flagged(node *corev1.Node) map[int32]string {
+	uuids := map[int32]string{}
+	for entry := range strings.FieldsSeq(node.Annotations[m.key()]) {
+		number, uuid, _ := strings.Cut(entry, "=")
+		if id, err := strconv.ParseInt(number, 10, 32); err == nil && uuid != "" {
+			uuids[int32(id)] = uuid
+		}
+	}
+	return uuids
 }

@@ -44,7 +44,7 @@ func (p *pass) look(ctx context.Context) (sighting, error) {
 		return sighting{}, err
 	}
 	if osdMap.FSID != p.osd.ClusterFSID {
-		return sighting{}, stall(ReasonIdentityMismatch, "%s is now another Ceph cluster (fsid %s, not %s) and is left alone; remove the finalizer from OSDRemoval %s and delete it",
+		return sighting{}, stall(ReasonIdentityMismatch, "%s is now another Ceph cluster (fsid %s, not %s) and is left alone; delete OSDRemoval %s",
 			p.cluster, osdMap.FSID, p.osd.ClusterFSID, p.removal.Name)
 	}
 	osd, exists := osdMap.OSD(p.spec.OSDID)

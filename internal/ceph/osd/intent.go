@@ -14,6 +14,8 @@ type intent struct {
 	osd  *v1alpha1.OSDRecord
 }
 
+func intentOf(r *v1alpha1.OSDRemoval) intent { return intent{&r.Spec, r.Status.OSD} }
+
 func (i intent) replacing() bool { return i.spec.Action == v1alpha1.ActionReplace }
 
 // data is the OSD's data volume. An OSD on a claim has none.
@@ -26,7 +28,7 @@ func (i intent) data() v1alpha1.VolumeRecord {
 func (i intent) oldDB() (v1alpha1.VolumeRecord, bool) {
 	for _, wanted := range []bool{false, i.spec.WithDB != ""} {
 		for _, volume := range i.osd.Volumes {
-			if i.replacing() && volume.Role != v1alpha1.RoleData && (volume.Label == nil || wanted) {
+			if i.replacing() && volume.Role != v1alpha1.RoleData && (volume.Dead || wanted) {
 				return volume, true
 			}
 		}
@@ -37,7 +39,7 @@ func (i intent) oldDB() (v1alpha1.VolumeRecord, bool) {
 // reusesData tells whether the new OSD goes on the old data disk.
 func (i intent) reusesData() bool {
 	data := i.data()
-	if !i.replacing() || data.Label == nil {
+	if !i.replacing() || data.Dead {
 		return false
 	}
 	_, newDB := i.oldDB()
@@ -67,7 +69,7 @@ func (i intent) retires(role v1alpha1.DiskRole) bool {
 // erases lists the volumes that are wiped, or cleared for the new OSD.
 func (i intent) erases() []v1alpha1.VolumeRecord {
 	return slices.DeleteFunc(slices.Clone(i.osd.Volumes), func(volume v1alpha1.VolumeRecord) bool {
-		return volume.Label == nil || !i.spec.Zap && i.retires(volume.Role)
+		return volume.Dead || !i.spec.Zap && i.retires(volume.Role)
 	})
 }
 
@@ -76,6 +78,9 @@ func DescribeDisk(volume v1alpha1.VolumeRecord) string {
 	name := "an unknown disk"
 	if volume.Device != "" {
 		name = "/dev/" + volume.Device
+	}
+	if volume.Device != "" && volume.Label == nil && len(volume.Links) == 0 {
+		name = "the disk that was " + name // the name may be a healthy disk's by now
 	}
 	var facts []string
 	if volume.Serial != "" {
@@ -86,7 +91,7 @@ func DescribeDisk(volume v1alpha1.VolumeRecord) string {
 	if volume.Slot != "" {
 		facts = append(facts, "slot "+volume.Slot)
 	}
-	if volume.Label == nil {
+	if volume.Dead {
 		facts = append(facts, "dead or gone")
 	}
 	if len(facts) == 0 {

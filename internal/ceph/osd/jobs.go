@@ -3,9 +3,13 @@ package osd
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/nodetask"
@@ -19,6 +23,8 @@ const (
 	jobLightOn  = "light-on"
 	jobLightOff = "light-off"
 )
+
+const rookPrepareApp = "rook-ceph-osd-prepare"
 
 var errHostGone = errors.New("the host is gone")
 
@@ -103,6 +109,36 @@ func (p *pass) deleteJobs(ctx context.Context, jobs ...string) error {
 			return err
 		} else if !nodeGone(node) {
 			return wait(pollFast, ReasonWorking, "waiting for Job %s to end", p.jobName(job))
+		}
+	}
+	return nil
+}
+
+// awaitQuietHost pauses while another removal runs this Job on the host, since the two may share
+// a volume group, and while Rook prepares there, since its Job may have an older list of disks.
+func (p *pass) awaitQuietHost(ctx context.Context, job string) error {
+	onHost, err := p.onHost(ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range onHost {
+		status, err := p.runner().Status(ctx, other.Name+"-"+job)
+		if err != nil {
+			return err
+		}
+		if status.State == nodetask.Running {
+			return wait(2*pollFast, ReasonWorking, "waiting for the %s of osd.%d on the same host", job, other.Spec.OSDID)
+		}
+	}
+	var jobs batchv1.JobList
+	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(p.spec.ClusterNamespace), kubeclient.MatchingLabels{"app": rookPrepareApp}); err != nil {
+		return err
+	}
+	for _, job := range jobs.Items {
+		here := slices.Contains(slices.Collect(maps.Values(job.Spec.Template.Spec.NodeSelector)), p.osd.Hostname)
+		failed := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == batchv1.JobFailed })
+		if here && job.Status.Succeeded == 0 && !failed {
+			return wait(2*pollFast, ReasonWaitOnRook, "waiting for Rook's Job %s/%s to end", job.Namespace, job.Name)
 		}
 	}
 	return nil

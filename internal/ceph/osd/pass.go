@@ -16,6 +16,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -66,7 +67,7 @@ type pass struct {
 
 func newPass(r *Reconciler, removal *v1alpha1.OSDRemoval) *pass {
 	return &pass{
-		Reconciler: r, intent: intent{&removal.Spec, removal.Status.OSD},
+		Reconciler: r, intent: intentOf(removal),
 		removal: removal, status: &removal.Status, stored: removal.DeepCopy(),
 	}
 }
@@ -85,18 +86,11 @@ func (p *pass) run(ctx context.Context) (step, error) {
 	}
 	var err error
 	p.cluster, err = rook.FindCluster(ctx, p.Live, rook.Selector{Namespace: p.spec.ClusterNamespace})
-	switch {
-	case deleted && (rook.Absent(err) || p.status.DestroyedAt != nil):
-		return v1alpha1.StepStopped, p.cleanUp(ctx)
-	case rook.Absent(err):
-		return "", stall(ReasonNoCluster, "%v", err)
-	case err != nil:
+	if err != nil && !rook.Absent(err) {
 		return "", err
-	case (deleted || p.spec.Stop) && p.status.DestroyedAt == nil && p.status.Step != v1alpha1.StepRestoring:
-		if !holdsTurn(p.removal) {
-			return v1alpha1.StepStopped, p.cleanUp(ctx)
-		}
-		return v1alpha1.StepRestoring, nil
+	}
+	if next, err := p.detour(ctx, err); next != "" || err != nil {
+		return next, err
 	}
 	if p.removal.Started() {
 		if err := p.reserveNewDisks(ctx); err != nil {
@@ -104,6 +98,32 @@ func (p *pass) run(ctx context.Context) (step, error) {
 		}
 	}
 	return p.steps()[cmp.Or(p.status.Step, v1alpha1.StepPreflight)](ctx)
+}
+
+// detour returns the step that a change of mind leads to, if there has been one. noCluster is why there is no CephCluster.
+func (p *pass) detour(ctx context.Context, noCluster error) (step, error) {
+	deleted := p.removal.DeletionTimestamp != nil
+	switch {
+	case deleted && (noCluster != nil || p.cluster.FSID() != "" && p.cluster.FSID() != p.osd.ClusterFSID):
+		return v1alpha1.StepStopped, p.cleanUp(ctx)
+	case noCluster != nil:
+		return "", stall(ReasonNoCluster, "%v", noCluster)
+	case deleted && p.status.DestroyedAt != nil:
+		// A new OSD that is made, or being made, is seen through: the old Deployment would block it for good.
+		status, err := p.runner().Status(ctx, p.jobName(jobPrepare))
+		if err != nil || status.State == nodetask.Running || status.State == nodetask.Succeeded {
+			return "", err
+		}
+		return v1alpha1.StepStopped, p.cleanUp(ctx)
+	case (deleted || p.spec.Stop) && holdsTurn(p.removal) && p.status.DestroyedAt == nil:
+		return v1alpha1.StepRestoring, nil
+	case (deleted || p.spec.Stop) && p.status.DestroyedAt == nil && p.status.Step != v1alpha1.StepRestoring:
+		return v1alpha1.StepStopped, p.cleanUp(ctx)
+	}
+	if owed, err := p.owesWipe(ctx); err != nil || !owed {
+		return "", err
+	}
+	return v1alpha1.StepDeselecting, p.deleteJobs(ctx, jobWipe)
 }
 
 func (p *pass) steps() map[step]func(context.Context) (step, error) {

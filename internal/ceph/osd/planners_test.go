@@ -68,7 +68,9 @@ func TestTheQueueKeepsOneDomainAndEmpties(t *testing.T) {
 			if len(draining) == 0 || len(draining) > int(limit) {
 				t.Fatalf("%d drain under a cap of %d", len(draining), limit)
 			}
-			if slices.ContainsFunc(draining, func(r *v1alpha1.OSDRemoval) bool { return r.Status.OSD.FailureDomain != draining[0].Status.OSD.FailureDomain }) {
+			if slices.ContainsFunc(draining, func(r *v1alpha1.OSDRemoval) bool {
+				return r.Status.OSD.FailureDomain != draining[0].Status.OSD.FailureDomain
+			}) {
 				t.Fatal("two failure domains drain at once")
 			}
 			done := rapid.SampledFrom(draining).Draw(t, "done")

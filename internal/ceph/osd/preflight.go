@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -31,10 +30,12 @@ type Plan struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 }
 
+func (p *Plan) intent() intent { return intent{&p.Spec, &p.OSD} }
+
 // NewDisk says where a replacement will go.
-func (p Plan) NewDisk() string {
+func (p *Plan) NewDisk() string {
 	const appears = "the blank disk that appears on the host"
-	want := intent{&p.Spec, &p.OSD}
+	want := p.intent()
 	text := cmp.Or(p.Spec.With, appears)
 	if want.reusesData() {
 		text = "the same data disk, wiped"
@@ -84,6 +85,9 @@ func Preflight(s *Snapshot, specs ...v1alpha1.OSDRemovalSpec) []Plan {
 		}
 		model.complete(plan, asked)
 	}
+	for i := range plans {
+		plans[i].Refusal = cmp.Or(plans[i].Refusal, checkRivals(&plans[i], plans))
+	}
 	return plans
 }
 
@@ -93,14 +97,9 @@ func (m drainModel) complete(plan *Plan, asked map[int32]bool) {
 	for _, bytes := range m.shares(id) {
 		plan.BytesToMove += int64(bytes)
 	}
-	want := intent{&plan.Spec, &plan.OSD}
+	want := plan.intent()
 	plan.Erases, plan.Warnings = want.erases(), m.warnings(want)
-	for _, refusal := range []*Refusal{m.checkRook(want), checkReplacement(want, m.Subjects[id], asked), m.checkDrain(plan)} {
-		if refusal != nil {
-			plan.Refusal = refusal
-			return
-		}
-	}
+	plan.Refusal = cmp.Or(m.checkRook(want), checkLayout(plan, m.Subjects[id], asked), checkNewDisks(plan, m.Subjects[id].Disks, m.Removals), m.checkDrain(plan))
 }
 
 func checkIdentity(s *Snapshot, spec v1alpha1.OSDRemovalSpec) *Refusal {
@@ -129,31 +128,6 @@ func (m drainModel) checkRook(want intent) *Refusal {
 	}
 	if nodeReady(subject.Node) && !onPVC(subject.Deployment) && (subject.Disks == nil || subject.Disks.Status.ObservedAt == nil) {
 		return refuse(ReasonNoInventory, "the agent on %s has not reported its disks, so those of osd.%d are unknown; see `stowage status`", subject.NodeName, id)
-	}
-	return nil
-}
-
-func checkReplacement(want intent, subject Subject, asked map[int32]bool) *Refusal {
-	id := want.spec.OSDID
-	_, newDB := want.oldDB()
-	switch {
-	case !want.replacing():
-		return nil
-	case onPVC(subject.Deployment):
-		return refuse(ReasonUnsupported, "osd.%d is on a PersistentVolumeClaim, and has no disk to swap; run `stowage osd rm %[1]d`, and Rook makes a new OSD to keep its device set's count", id)
-	case want.osd.Node == "":
-		return refuse(ReasonUnsupported, "the host of osd.%d is unknown, so there is nowhere to wait for a disk; run `stowage osd rm %[1]d`", id)
-	case want.spec.WithDB != "" && !newDB:
-		return refuse(ReasonUnsupported, "osd.%d has no DB disk to replace; leave out --with-db", id)
-	case want.reusesData() && !want.spec.Zap:
-		return refuse(ReasonNeedsZap, "osd.%d is to be made again on its own data disk, %s, which must be wiped first; add --zap, or name another disk with --with", id, DescribeDisk(want.data()))
-	}
-	for _, volume := range want.retired() {
-		if slices.ContainsFunc(volume.Neighbours, func(other int32) bool { return !asked[other] }) {
-			all := append([]int32{id}, volume.Neighbours...)
-			slices.Sort(all)
-			return refuse(ReasonSharedDisk, "other OSDs use %s too; replace them together with `stowage osd replace %s`", DescribeDisk(volume), strings.Trim(fmt.Sprint(all), "[]"))
-		}
 	}
 	return nil
 }
@@ -196,8 +170,11 @@ func (m drainModel) warnings(want intent) []string {
 	if subject := m.Subjects[id]; want.osd.Node != "" && !nodeReady(subject.Node) {
 		warnings = append(warnings, fmt.Sprintf("host %s is not ready, so nothing can be closed, wiped or lit there", want.osd.Node))
 	}
-	if !want.spec.Zap && want.data().Label != nil && !want.replacing() {
-		warnings = append(warnings, fmt.Sprintf("without --zap the disk keeps its data, and the id %d stays reserved until the disk is pulled or wiped", id))
+	if !want.spec.Zap && !want.replacing() && slices.ContainsFunc(want.osd.Volumes, func(v v1alpha1.VolumeRecord) bool { return !v.Dead }) {
+		warnings = append(warnings, fmt.Sprintf("without --zap its disks keep their data, and the id %d stays reserved until they are pulled or wiped", id))
+	}
+	if m.state[id].Up == 1 && slices.ContainsFunc(want.osd.Volumes, func(v v1alpha1.VolumeRecord) bool { return v.Label == nil }) {
+		warnings = append(warnings, fmt.Sprintf("part of osd.%d is on no plain disk, so it can be neither seen nor wiped; wipe it by hand afterwards, or Rook will find it again", id))
 	}
 	return append(warnings, want.selectionWarnings(m.Cluster, m.Subjects[id].Disks)...)
 }

@@ -97,16 +97,18 @@ func TestRulesOfSeveralLevels(t *testing.T) {
 		tree = append(tree, client.CrushNode{ID: -10 - id, Name: fmt.Sprint("host", id), Type: "host", Children: []int32{id}}, client.CrushNode{ID: id, Type: "osd"})
 	}
 	take := func(name string) client.RuleStep { return client.RuleStep{Op: "take", Item: name} }
-	leaves := func(n int, of string) client.RuleStep { return client.RuleStep{Op: "chooseleaf_firstn", Num: n, Type: of} }
+	leaves := func(n int, of string) client.RuleStep {
+		return client.RuleStep{Op: "chooseleaf_firstn", Num: n, Type: of}
+	}
 	for name, c := range map[string]struct {
 		steps  []client.RuleStep
 		places int
 		domain string
 	}{
-		"two in each room":  {[]client.RuleStep{take("default"), {Op: "choose_firstn", Type: "room"}, leaves(2, "host")}, 3, "host0"},
-		"one in each room":  {[]client.RuleStep{{Op: "set_choose_tries", Num: 100}, take("default"), leaves(0, "room")}, 2, "room0"},
+		"two in each room":   {[]client.RuleStep{take("default"), {Op: "choose_firstn", Type: "room"}, leaves(2, "host")}, 3, "host0"},
+		"one in each room":   {[]client.RuleStep{{Op: "set_choose_tries", Num: 100}, take("default"), leaves(0, "room")}, 2, "room0"},
 		"one here, the rest": {[]client.RuleStep{take("room0"), leaves(1, "host"), {Op: "emit"}, take("room1"), leaves(-1, "host")}, 3, "host0"},
-		"any OSD":           {[]client.RuleStep{take("default"), {Op: "choose_indep", Type: "osd"}}, 3, "host0"},
+		"any OSD":            {[]client.RuleStep{take("default"), {Op: "choose_indep", Type: "osd"}}, 3, "host0"},
 	} {
 		crush, pool := newCrushMap(tree, []client.Rule{{Steps: c.steps}}), client.Pool{Size: 4}
 		if got := crush.places(pool, func(id int32) bool { return id != 0 }); got != c.places {

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
-	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
-const rookPrepareApp = "rook-ceph-osd-prepare"
+// unprepared tells whether a replacement has its new disk, and no OSD on it yet.
+func unprepared(r *v1alpha1.OSDRemoval) bool {
+	return r.Status.Step == v1alpha1.StepPreparing && r.Status.Replacement.UUID == ""
+}
 
 // Changes of course that come up just before a prepare would start.
 var (
@@ -30,8 +30,11 @@ func (p *pass) prepare(ctx context.Context) (step, error) {
 		case errors.Is(err, errNoNewOSD):
 			return v1alpha1.StepPurging, nil
 		case errors.Is(err, errChooseAgain), errors.Is(err, errHostGone):
+			if err := errors.Join(p.deleteJobs(ctx, jobPrepare), p.dropBootstrapKey(ctx)); err != nil {
+				return "", err
+			}
 			p.status.Replacement = nil
-			return v1alpha1.StepAwaitingDisk, p.deleteJobs(ctx, jobPrepare)
+			return v1alpha1.StepAwaitingDisk, nil
 		case err != nil:
 			return "", err
 		}
@@ -123,38 +126,24 @@ func (p *pass) awaitTurnToPrepare(ctx context.Context) error {
 	if at := slices.IndexFunc(onHost, starting); at >= 0 {
 		return wait(pollRetry, ReasonWorking, "waiting for osd.%d to start on the same host", onHost[at].Spec.OSDID)
 	}
-	if err := p.awaitSolitude(ctx, jobPrepare); err != nil {
-		return err
-	}
-	// Any host counts: Rook deletes the bootstrap key once the last of its Jobs has ended.
-	var jobs batchv1.JobList
-	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(p.spec.ClusterNamespace), kubeclient.MatchingLabels{"app": rookPrepareApp}); err != nil {
-		return err
-	}
-	for _, job := range jobs.Items {
-		// One that never ends, as on a lost host, must not hold the replacement for ever.
-		if job.Status.Active > 0 && p.Now().Sub(job.CreationTimestamp.Time) < rookPatience {
-			return wait(2*pollFast, ReasonWaitOnRook, "waiting for Rook's Job %s to end", job.Name)
-		}
-	}
-	return nil
+	return p.awaitQuietHost(ctx, jobPrepare)
 }
 
 // awaitClearHost pauses until Rook can be let on to the host: it must find
 // neither the old OSD under the same id, nor another replacement's blank disk.
 func (p *pass) awaitClearHost(ctx context.Context) error {
-	if present, err := p.oldDiskPresent(ctx); err != nil {
+	if left, err := p.leftover(ctx); err != nil {
 		return err
-	} else if present {
+	} else if left != nil {
 		if err := p.lightOn(ctx); err != nil {
 			return err
 		}
-		return wait(pollSlow, ReasonSwapDisk, "the new disk is ready; pull %s from %s, or wipe it with `stowage device zap`, and osd.%d starts",
-			DescribeDisk(p.data()), p.osd.Node, p.spec.OSDID)
+		return wait(pollSlow, ReasonSwapDisk, "the new disk is ready, and osd.%d starts once %s", p.spec.OSDID, p.howToClear(left))
 	}
 	onHost, err := p.onHost(ctx)
 	for _, other := range onHost {
-		if other.Status.Step == v1alpha1.StepPreparing && other.Status.Replacement.UUID == "" {
+		wipedForReuse := wantsDisk(other) && other.Status.DestroyedAt != nil && other.Status.Replacement == nil && intentOf(other).reusesData()
+		if unprepared(other) || wipedForReuse {
 			return wait(2*pollFast, ReasonWorking, "waiting for the new disk of osd.%d on the same host to be prepared", other.Spec.OSDID)
 		}
 	}

@@ -2,7 +2,7 @@ package osd
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,10 +23,10 @@ func (p *pass) purge(ctx context.Context) (step, error) {
 	if _, err := p.changeDeployment(ctx, halt); err != nil {
 		return "", err
 	}
-	if present, err := p.oldDiskPresent(ctx); err != nil {
+	if left, err := p.leftover(ctx); err != nil {
 		return "", err
-	} else if present {
-		return p.keepID(ctx)
+	} else if left != nil {
+		return "", p.keepID(ctx, left)
 	}
 	seen, err := p.look(ctx)
 	if err != nil {
@@ -61,30 +61,19 @@ func (p *pass) purge(ctx context.Context) (step, error) {
 // keepID ends a removal whose disk still has its label. Rook restarts an OSD from any such disk,
 // selected or not, unless the id has a Deployment; and that Deployment would block the id's next
 // owner. So both stay, outside the CRUSH map, until the label has gone.
-func (p *pass) keepID(ctx context.Context) (step, error) {
-	if p.spec.Zap {
-		wiped, err := p.runner().Status(ctx, p.jobName(jobWipe))
-		node, nodeErr := get[corev1.Node](ctx, p.Live, "", p.osd.Node)
-		switch {
-		case err != nil || nodeErr != nil:
-			return "", errors.Join(err, nodeErr)
-		case wiped.State == nodetask.Succeeded:
-			return "", wait(pollRetry, ReasonWorking, "waiting for the agent on %s to see the wiped disk", p.osd.Node)
-		case nodeReady(node) && !p.replacing() && p.reported(ReasonIDReserved):
-			return v1alpha1.StepWiping, nil // zap was asked for afterwards
-		}
+func (p *pass) keepID(ctx context.Context, left *v1alpha1.VolumeRecord) error {
+	if slices.Contains(p.status.Wiped, left.Role) {
+		return wait(pollRetry, ReasonWorking, "waiting for the agent on %s to see %s without its label", p.osd.Node, DescribeDisk(*left))
 	}
 	if !p.reported(ReasonIDReserved) {
 		if err := p.leaveCrush(ctx); err != nil {
-			return "", err
+			return err
 		}
 		if err := p.cleanUp(ctx); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return "", &pause{reconcile.Ready(ReasonIDReserved,
-		"osd.%d is removed. Its id is reserved, so that it cannot come back, until %s on %s is pulled or wiped (`stowage osd rm %[1]d --zap`)",
-		p.spec.OSDID, DescribeDisk(p.data()), p.osd.Node), pollIdle}
+	return &pause{reconcile.Ready(ReasonIDReserved, "osd.%d is removed. Its id is reserved, so that it cannot come back, until %s", p.spec.OSDID, p.howToClear(left)), pollIdle}
 }
 
 func (p *pass) leaveCrush(ctx context.Context) error {
@@ -96,10 +85,6 @@ func (p *pass) leaveCrush(ctx context.Context) error {
 		return p.cameBack()
 	case seen.holder != destroyed:
 		return nil
-	case seen.In == 1:
-		if err := seen.ceph.MarkOut(ctx, p.spec.OSDID); err != nil {
-			return err
-		}
 	}
 	return seen.ceph.RemoveFromCrush(ctx, p.spec.OSDID)
 }

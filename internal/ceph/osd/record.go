@@ -11,6 +11,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // WeightOne is a CRUSH weight of 1 in Ceph's fixed-point form.
@@ -39,7 +40,7 @@ func (m drainModel) record(id int32, uuid string) v1alpha1.OSDRecord {
 	for _, role := range []v1alpha1.DiskRole{v1alpha1.RoleData, v1alpha1.RoleDB, v1alpha1.RoleWAL} {
 		if volume, has := m.volume(id, uuid, role, disks); has {
 			record.Volumes = append(record.Volumes, volume)
-			// Rook up to v1.20 does not label a Deployment whose encryption comes from its node's config.
+			// Rook's label follows today's config, and the disk knows better.
 			record.Encrypted = record.Encrypted || volume.Label != nil && volume.Label.Encrypted
 			record.LVM = record.LVM || volume.Label != nil && volume.Label.LogicalVolume != ""
 		}
@@ -81,6 +82,16 @@ func reported(metadata client.Metadata, role v1alpha1.DiskRole) (device string, 
 	}
 }
 
+// reportedID is Ceph's vendor_model_serial for a kernel name, where the disk has one.
+func reportedID(metadata client.Metadata, device string) string {
+	for pair := range strings.SplitSeq(metadata.DeviceIDs, ",") {
+		if id, ok := strings.CutPrefix(pair, device+"="); ok {
+			return id
+		}
+	}
+	return ""
+}
+
 func (m drainModel) volume(id int32, uuid string, role v1alpha1.DiskRole, node *v1alpha1.StorageNode) (v1alpha1.VolumeRecord, bool) {
 	metadata := m.metadata(id)
 	volume := v1alpha1.VolumeRecord{Role: role, Rotational: role == v1alpha1.RoleData && metadata.Rotational == "1"}
@@ -88,7 +99,7 @@ func (m drainModel) volume(id int32, uuid string, role v1alpha1.DiskRole, node *
 	disk, label, found := labelled(node, uuid, role)
 	switch {
 	case found:
-		volume.Label = &label
+		volume.Label, volume.Dead = &label, hardware.Unreadable(disk)
 		for _, other := range disk.OSDs {
 			if other.UUID != uuid && other.ID != nil && m.state[*other.ID].UUID == other.UUID && !slices.Contains(volume.Neighbours, *other.ID) {
 				volume.Neighbours = append(volume.Neighbours, *other.ID)
@@ -97,9 +108,10 @@ func (m drainModel) volume(id int32, uuid string, role v1alpha1.DiskRole, node *
 	case role != v1alpha1.RoleData && volume.Device == "":
 		return volume, false
 	default:
-		volume.Neighbours = m.downOn(metadata, role)
-		if disk, found = deadDisk(node, volume.Device, metadata.DeviceIDs); !found {
-			volume.DiskID = onlyMissingDisk(node, role)
+		volume.Dead, volume.Neighbours = true, m.downOn(metadata, role)
+		cephID := reportedID(metadata, volume.Device)
+		if disk, found = deadDisk(node, volume.Device, cephID); !found {
+			volume.DiskID, volume.Serial = onlyMissingDisk(node, role), cephID[strings.LastIndex(cephID, "_")+1:]
 			return volume, true
 		}
 	}
@@ -124,13 +136,7 @@ func labelled(node *v1alpha1.StorageNode, uuid string, role v1alpha1.DiskRole) (
 
 // deadDisk finds a disk that is present but shows no label. The answer is good
 // enough to light the disk and hold it, and is never used to erase one.
-func deadDisk(node *v1alpha1.StorageNode, device, deviceIDs string) (v1alpha1.Disk, bool) {
-	var cephID string
-	for pair := range strings.SplitSeq(deviceIDs, ",") {
-		if id, ok := strings.CutPrefix(pair, device+"="); ok {
-			cephID = id
-		}
-	}
+func deadDisk(node *v1alpha1.StorageNode, device, cephID string) (v1alpha1.Disk, bool) {
 	for _, disk := range node.Status.Disks {
 		if len(disk.OSDs)+len(disk.Signatures)+len(disk.Partitions) > 0 {
 			continue
@@ -166,7 +172,9 @@ func (m drainModel) downOn(own client.Metadata, role v1alpha1.DiskRole) []int32 
 	var ids []int32
 	for _, other := range m.Metadata {
 		osd, exists := m.state[other.ID]
-		if theirs, _ := reported(other, role); device != "" && theirs == device && other.ID != own.ID && other.Hostname == own.Hostname && exists && osd.Up == 0 {
+		theirs, _ := reported(other, role)
+		sameDisk := device != "" && theirs == device && other.Hostname == own.Hostname && reportedID(other, device) == reportedID(own, device)
+		if sameDisk && other.ID != own.ID && exists && osd.Up == 0 && !osd.Destroyed() {
 			ids = append(ids, other.ID)
 		}
 	}

@@ -105,7 +105,6 @@ func TestAnOSDOnALostHost(t *testing.T) {
 func TestAnOSDOnAClaim(t *testing.T) {
 	for _, zap := range []bool{false, true} {
 		w := newWorld(t, 3)
-		w.pull("sda")
 		claim := &corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "set-data-0", Labels: map[string]string{deviceSetLabel: "set-data-0"}},
 			Spec: corev1.PersistentVolumeClaimSpec{
@@ -119,6 +118,7 @@ func TestAnOSDOnAClaim(t *testing.T) {
 			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
 			d.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 		})
+		w.claimBacked = true
 		w.ask(spec{Action: replace})
 		w.says(w.until(0, ReasonUnsupported), "stowage osd rm 0")
 		w.ask(spec{Action: remove, Zap: zap})

@@ -1,6 +1,7 @@
 package osd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,11 +26,38 @@ func Open(removals []*v1alpha1.OSDRemoval, id int32) *v1alpha1.OSDRemoval {
 	return nil
 }
 
-// Amend plans a changed spec for a removal whose OSD is destroyed, and so is past every check.
-func Amend(removal *v1alpha1.OSDRemoval, spec v1alpha1.OSDRemovalSpec) Plan {
+// Amend plans a changed spec for a removal whose OSD is destroyed, so that only the new disks are left to check.
+func Amend(s *Snapshot, removal *v1alpha1.OSDRemoval, spec v1alpha1.OSDRemovalSpec) Plan {
 	plan := Plan{Spec: spec, OSD: *removal.Status.OSD, Destroyed: true}
-	plan.Erases = intent{&plan.Spec, &plan.OSD}.erases()
+	plan.Erases = plan.intent().erases()
+	if spec.With == removal.Spec.With && spec.WithDB == removal.Spec.WithDB && spec.Zap == removal.Spec.Zap {
+		return plan
+	}
+	asked := map[int32]bool{}
+	for _, other := range s.Removals {
+		asked[other.Spec.OSDID] = true
+	}
+	subject := s.Subjects[spec.OSDID]
+	plan.Refusal = cmp.Or(checkLayout(&plan, subject, asked), checkNewDisks(&plan, subject.Disks, s.Removals))
 	return plan
+}
+
+// Repeated finds a removal that did the same to this id within the last day. A command that is run
+// again after it lost its connection would otherwise go on to the healthy OSD that has the id now.
+func (s *Snapshot) Repeated(id int32, action v1alpha1.RemovalAction, now time.Time) *v1alpha1.OSDRemoval {
+	osd, _ := s.Map.OSD(id)
+	for _, r := range s.Removals {
+		if r.Spec.OSDID == id && r.Spec.Action == action && r.Spec.OSDUUID != osd.UUID && osd.Up == 1 &&
+			r.Status.Step == v1alpha1.StepDone && now.Sub(r.Status.StepSince.Time) < 24*time.Hour {
+			return r
+		}
+	}
+	return nil
+}
+
+// Reuses tells whether a replacement still needs one of its old OSD's volumes.
+func Reuses(r *v1alpha1.OSDRemoval, label v1alpha1.OSDVolume) bool {
+	return wantsDisk(r) && label.UUID == r.Spec.OSDUUID && !intentOf(r).retires(label.Role)
 }
 
 // ResolveDisks turns the names of new disks into identities, where the disks are

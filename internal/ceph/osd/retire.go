@@ -2,14 +2,14 @@ package osd
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
-	"github.com/stowage-dev/stowage/internal/nodetask"
+	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // sharing says how a retired volume's disk is used by other OSDs.
@@ -39,7 +39,7 @@ func (p *pass) sharingOf(volume v1alpha1.VolumeRecord, node *v1alpha1.StorageNod
 
 func retires(r *v1alpha1.OSDRemoval, role v1alpha1.DiskRole) bool {
 	stopped := r.Status.DestroyedAt == nil && (r.Spec.Stop || r.Finished())
-	return !stopped && intent{&r.Spec, r.Status.OSD}.retires(role)
+	return !stopped && intentOf(r).retires(role)
 }
 
 // deselect takes the OSD's disks from their drive group and out of the CephCluster, unless other OSDs live on them.
@@ -77,98 +77,29 @@ func (p *pass) deselect(ctx context.Context) (step, error) {
 	return v1alpha1.StepWiping, p.deselectInRook(ctx, freed)
 }
 
-func (p *pass) wipe(ctx context.Context) (step, error) {
-	next := v1alpha1.StepPurging
-	if p.replacing() {
-		next = v1alpha1.StepAwaitingDisk
-	}
-	if !p.spec.Zap || len(p.osd.Volumes) == 0 {
-		return next, nil
-	}
-	if _, err := p.changeDeployment(ctx, halt); err != nil {
-		return "", err
-	}
-	err := p.runTask(ctx, jobWipe, func() (nodetask.Request, error) { return p.wipeRequest(ctx) })
-	switch {
-	case errors.Is(err, errHostGone):
-		p.note("nothing was wiped, since host %s is gone", p.osd.Node)
-	case err != nil && !errors.Is(err, errNothingToWipe):
-		return "", err
-	}
-	return next, nil
-}
-
-var errNothingToWipe = errors.New("no disk carries the OSD's labels")
-
-// wipeRequest lists the disks that carry the OSD's labels now. The task reads them again before it writes.
-func (p *pass) wipeRequest(ctx context.Context) (nodetask.Request, error) {
-	if err := p.awaitSolitude(ctx, jobWipe); err != nil {
-		return nil, err
-	}
-	seen, err := p.look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if seen.holder == theOSD {
-		return nil, p.cameBack()
-	}
-	disks, err := p.disks(ctx)
-	if err != nil {
-		return nil, err
-	}
-	onHost, err := p.onHost(ctx)
-	if err != nil {
-		return nil, err
-	}
-	request := nodetask.Wipe{OSD: new(p.taskOSD())}
-	for _, volume := range p.retired() {
-		disk, label, found := labelled(disks, p.spec.OSDUUID, volume.Role)
-		if _, unique := disks.Disk(disk.ID); !found || !unique {
-			p.note("%s was not wiped: it is dead, gone, or has no identity of its own", DescribeDisk(volume))
-			continue
-		}
-		// Rook leaves a disk alone while it has another OSD's logical volume.
-		occupied := label.LogicalVolume != "" && p.sharingOf(volume, disks, onHost).stays
-		if why := p.wouldBeRetaken(p.cluster, disk, label); why != "" && !occupied {
-			return nil, stall(ReasonStillSelected, "%s on %s is not wiped, since Rook would make a new OSD of it: %s. Or pull it as it is", DescribeDisk(volume), p.osd.Node, why)
-		}
-		if !slices.ContainsFunc(request.Disks, func(t nodetask.Target) bool { return t.DiskID == disk.ID }) {
-			request.Disks = append(request.Disks, nodetask.TargetOf(disk))
-		}
-	}
-	if len(request.Disks) == 0 {
-		return nil, errNothingToWipe
-	}
-	return request, p.stillCurrent(ctx)
-}
-
-// awaitSolitude pauses while another removal runs this Job on the host: the two may share a volume group.
-func (p *pass) awaitSolitude(ctx context.Context, job string) error {
-	onHost, err := p.onHost(ctx)
-	if err != nil {
-		return err
-	}
-	for _, other := range onHost {
-		status, err := p.runner().Status(ctx, other.Name+"-"+job)
-		if err != nil {
-			return err
-		}
-		if status.State == nodetask.Running {
-			return wait(2*pollFast, ReasonWorking, "waiting for the %s of osd.%d on the same host", job, other.Spec.OSDID)
-		}
-	}
-	return nil
-}
-
-// oldDiskPresent tells whether Rook could still start the destroyed OSD from its data disk.
-func (p *pass) oldDiskPresent(ctx context.Context) (bool, error) {
+// leftover finds a retired volume that still carries the OSD's label. Rook makes a
+// Deployment for the id from any such volume, a DB included, whether or not it is selected.
+func (p *pass) leftover(ctx context.Context) (*v1alpha1.VolumeRecord, error) {
 	node, err := get[corev1.Node](ctx, p.Live, "", p.osd.Node)
 	if err != nil || node == nil {
-		return false, err
+		return nil, err
 	}
 	disks, err := p.disks(ctx)
-	_, _, found := labelled(disks, p.spec.OSDUUID, v1alpha1.RoleData)
-	return found, err
+	for _, volume := range p.retired() {
+		if disk, label, found := labelled(disks, p.spec.OSDUUID, volume.Role); found && !hardware.Unreadable(disk) {
+			volume.DiskID, volume.Device, volume.Label, volume.Dead = disk.ID, disk.Name, &label, false
+			return &volume, err
+		}
+	}
+	return nil, err
+}
+
+// howToClear tells the user how to be rid of a leftover. A disk that other OSDs use must stay in its bay.
+func (p *pass) howToClear(volume *v1alpha1.VolumeRecord) string {
+	if len(volume.Neighbours) > 0 || volume.Label.Partition != "" {
+		return fmt.Sprintf("its %s volume on %s of %s is wiped (run the command again with --zap)", volume.Role, DescribeDisk(*volume), p.osd.Node)
+	}
+	return fmt.Sprintf("%s on %s is pulled, or wiped (run the command again with --zap)", DescribeDisk(*volume), p.osd.Node)
 }
 
 func (p *pass) cameBack() error {

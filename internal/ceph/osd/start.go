@@ -14,7 +14,7 @@ func (p *pass) start(ctx context.Context) (step, error) {
 	if _, err := p.changeDeployment(ctx, halt); err != nil {
 		return "", err
 	}
-	if present, err := p.oldDiskPresent(ctx); err != nil || present {
+	if left, err := p.leftover(ctx); err != nil || left != nil {
 		return v1alpha1.StepPreparing, err
 	}
 	if err := p.selectInRook(ctx); err != nil {
@@ -35,7 +35,7 @@ func (p *pass) start(ctx context.Context) (step, error) {
 	case seen.UUID != uuid:
 		return "", stall(ReasonIdentityMismatch, "the new osd.%d (uuid %s) is no longer in Ceph; delete OSDRemoval %s", id, uuid, p.removal.Name)
 	case seen.Up == 0 && p.inStep() > rookPatience:
-		return "", wait(pollSlow, ReasonWaitOnRook, "the new osd.%d is not up; see `stowage ps --daemon-type osd`, the log of Rook's prepare Job on %s, and that the host is not cordoned", id, p.osd.Node)
+		return "", wait(pollSlow, ReasonWaitOnRook, "the new osd.%d is not up; see `stowage ps --daemon-type osd`. If it has no pod, uncordon %s, or restart Rook's operator", id, p.osd.Node)
 	case seen.Up == 0:
 		return "", wait(2*pollFast, ReasonWaitOnRook, "waiting for Rook to start the new osd.%d", id)
 	}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
@@ -80,7 +79,7 @@ func (w *world) leftovers() []string {
 	var secrets corev1.SecretList
 	w.must(w.kube.List(w.Context(), &secrets, kubeclient.InNamespace(w.name)))
 	for _, secret := range secrets.Items {
-		if secret.Name != client.ConfigSecret {
+		if !strings.HasPrefix(secret.Name, "rook-") {
 			left = append(left, "secret "+secret.Name)
 		}
 	}

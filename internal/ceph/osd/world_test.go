@@ -48,6 +48,8 @@ type world struct {
 	clock      time.Time
 
 	rookVersion string
+	// claimBacked keeps Rook off the host, whose disk is then a local PersistentVolume.
+	claimBacked bool
 	// failing names the tasks that fail, and ran lists those that were carried out.
 	failing map[string]bool
 	ran     []nodetask.Request
@@ -75,6 +77,7 @@ func newWorld(t *testing.T, otherHosts int) *world {
 			ClusterNamespace: w.name, Placement: v1alpha1.HostSelector{HostPattern: "*"}, DataDevices: v1alpha1.DeviceSelector{All: true},
 		}},
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: client.ConfigSecret}, StringData: map[string]string{"mon_host": "mon"}},
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: client.Bootstrap.Secret()}, StringData: map[string]string{client.Bootstrap.Name: "key"}},
 	} {
 		w.must(w.kube.Create(t.Context(), object))
 	}
@@ -206,7 +209,7 @@ func (w *world) addDB(ids ...int32) {
 // publish plays the agent.
 func (w *world) publish() {
 	for i := range w.disks {
-		if disk := &w.disks[i]; len(disk.OSDs) > 0 {
+		if disk := &w.disks[i]; len(disk.OSDs) > 0 && disk.Available() {
 			disk.Unavailable = []string{"is used by an OSD"}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/ceph/osd"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
@@ -107,10 +108,16 @@ func (o *zapOptions) check(ctx context.Context, name string) (device.Located, er
 	if err != nil {
 		return disk, fmt.Errorf("%s has OSD labels and is not wiped, since Ceph cannot say whether it needs them: %w", disk, err)
 	}
-	if why := device.InUse(disk, func(osd v1alpha1.OSDVolume) bool { return alive[osd.UUID] }); why != "" {
+	if why := device.InUse(disk, func(label v1alpha1.OSDVolume) bool { return alive[label.UUID] }); why != "" {
 		return disk, fmt.Errorf("%s is not wiped: %s", disk, why)
 	}
-	return disk, nil
+	removals, err := osd.List(ctx, o.tasks.Live, "")
+	for _, removal := range removals {
+		if slices.ContainsFunc(disk.OSDs, func(label v1alpha1.OSDVolume) bool { return osd.Reuses(removal, label) }) {
+			return disk, fmt.Errorf("%s is not wiped: the replacement of osd.%d will use its volume there again; see `stowage osd rm status`", disk, removal.Spec.OSDID)
+		}
+	}
+	return disk, err
 }
 
 // liveOSDs asks every cluster that the disk's labels could belong to, whichever one the flags chose.
@@ -121,8 +128,8 @@ func (o *zapOptions) liveOSDs(ctx context.Context, disk device.Located) (map[str
 	}
 	alive := map[string]bool{}
 	for _, cluster := range clusters {
-		if !slices.ContainsFunc(disk.OSDs, func(osd v1alpha1.OSDVolume) bool {
-			return osd.ClusterFSID == "" || cluster.FSID() == "" || osd.ClusterFSID == cluster.FSID()
+		if !slices.ContainsFunc(disk.OSDs, func(label v1alpha1.OSDVolume) bool {
+			return label.ClusterFSID == "" || cluster.FSID() == "" || label.ClusterFSID == cluster.FSID()
 		}) {
 			continue
 		}
@@ -134,8 +141,8 @@ func (o *zapOptions) liveOSDs(ctx context.Context, disk device.Located) (map[str
 		if err != nil {
 			return nil, err
 		}
-		for _, osd := range osdMap.OSDs {
-			alive[osd.UUID] = true
+		for _, entry := range osdMap.OSDs {
+			alive[entry.UUID] = true
 		}
 	}
 	return alive, nil
@@ -150,8 +157,8 @@ func describe(w io.Writer, disk device.Located) {
 	if len(disk.Partitions) > 0 {
 		holds = append(holds, output.Count(len(disk.Partitions), "partition"))
 	}
-	for _, osd := range disk.OSDs {
-		holds = append(holds, fmt.Sprintf("OSD %s, which no cluster here has", osd.UUID))
+	for _, label := range disk.OSDs {
+		holds = append(holds, fmt.Sprintf("OSD %s, which no cluster here has", label.UUID))
 	}
 	fmt.Fprintln(w, output.Line(fmt.Sprintf("Wipe %s: %s", disk, output.Join(", ", disk.Model, size.Format(disk.SizeBytes), disk.ID))))
 	fmt.Fprintln(w, "  holds", output.Line(cmp.Or(strings.Join(holds, ", "), "nothing that is recognised")))

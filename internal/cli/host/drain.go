@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -39,8 +40,18 @@ The host may be gone already. Its other daemons move when you drain the Node.`,
 		if err != nil {
 			return err
 		}
-		if len(osds) > 0 {
-			return o.Run(ctx, env, osd.IDs(osds))
+		removals, err := osd.List(ctx, ceph.Tasks.Live, ceph.Cluster.GetNamespace())
+		if err != nil {
+			return err
+		}
+		ids := osd.IDs(osds)
+		for _, removal := range removals {
+			if removal.Started() && !removal.Finished() && removal.Status.OSD.Node == host {
+				ids = append(ids, removal.Spec.OSDID)
+			}
+		}
+		if slices.Sort(ids); len(ids) > 0 {
+			return o.Run(ctx, env, slices.Compact(ids))
 		}
 		if _, err := connect(ctx, env, host); err != nil {
 			return err

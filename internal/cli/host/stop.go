@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +48,19 @@ func newOKToStop(env *cmdenv.Env) *cobra.Command {
 }
 
 func okToStop(ctx context.Context, env *cmdenv.Env, ceph cmdenv.Ceph, host string) error {
-	osds, err := osd.OnHost(ctx, ceph.Client, host)
+	all, err := env.Hosts(ctx)
+	if err != nil {
+		return err
+	}
+	// A host in maintenance may go down at any moment, so it counts as stopping too.
+	hosts, together := []string{host}, ""
+	for _, other := range all {
+		if other.Status == inventory.Maintenance && other.Hostname != host {
+			hosts = append(hosts, other.Hostname)
+			together = ", with " + strings.Join(hosts[1:], " and ") + " in maintenance"
+		}
+	}
+	osds, err := osd.OnHost(ctx, ceph.Client, hosts...)
 	if err != nil {
 		return err
 	}
@@ -54,13 +68,15 @@ func okToStop(ctx context.Context, env *cmdenv.Env, ceph cmdenv.Ceph, host strin
 	if err != nil {
 		return err
 	}
-	daemons, err := lister.List(ctx, daemon.Filter{Host: host, Type: "mon"})
+	daemons, err := lister.List(ctx, daemon.Filter{Type: "mon"})
 	if err != nil {
 		return err
 	}
 	var monitors []string
 	for _, monitor := range daemons {
-		monitors = append(monitors, monitor.ID)
+		if slices.Contains(hosts, monitor.Hostname) {
+			monitors = append(monitors, monitor.ID)
+		}
 	}
 	if len(osds) > 0 {
 		err = ceph.OSDsOKToStop(ctx, osd.IDs(osds)...)
@@ -69,10 +85,10 @@ func okToStop(ctx context.Context, env *cmdenv.Env, ceph cmdenv.Ceph, host strin
 		err = ceph.MonOKToStop(ctx, monitors...)
 	}
 	if reason, refused := cephclient.NotNow(err); refused {
-		return fmt.Errorf("host %s %w: %s; see `stowage status`", host, errNotOK, reason)
+		return fmt.Errorf("host %s %w%s: %s; see `stowage status`", host, errNotOK, together, reason)
 	}
 	if err == nil {
-		fmt.Fprintf(env.Out, "Host %s is ok to stop: Ceph can spare its %s and %s\n", host, output.Count(len(osds), "OSD"), output.Count(len(monitors), "monitor"))
+		fmt.Fprintf(env.Out, "Host %s is ok to stop%s: Ceph can spare %s and %s\n", host, together, output.Count(len(osds), "OSD"), output.Count(len(monitors), "monitor"))
 	}
 	return err
 }

@@ -24,7 +24,8 @@ func newReplace(env *cmdenv.Env) *cobra.Command {
 		Short: "Replace an OSD's disk, and keep its id",
 		Long: `Drain an OSD, destroy it, say which disk to pull, and bring the new disk up under
 the same id, class and encryption. The work goes on in the cluster: run the command
-again to watch it, to change a flag, or to retry a task that failed.`,
+again to watch it, to change a flag, or to retry a task that failed. "osd rm status"
+lists replacements too, and "osd rm stop" undoes one.`,
 		Example: `  # See what it would take
   stowage osd replace 7 --dry-run
 
@@ -38,7 +39,7 @@ again to watch it, to change a flag, or to retry a task that failed.`,
   stowage osd replace 2 --force
 
   # A dead DB disk, with the OSDs that it took along
-  stowage osd replace 4 5 6 --with-db /dev/nvme1n1 --zap`,
+  stowage osd replace 4 5 6 --zap`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: o.runArgs(env),
 	}
@@ -53,8 +54,9 @@ func newRemove(env *cmdenv.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rm ID...",
 		Short: "Drain OSDs and remove them",
-		Long: `Drain OSDs, destroy them and free their ids. The work goes on in the cluster: run
-the command again to watch it, to change a flag, or to retry a task that failed.`,
+		Long: `Drain OSDs and destroy them. An id is freed once its disks are wiped or pulled.
+The work goes on in the cluster: run the command again to watch it, to retry a task
+that failed, or to change a flag. Flags that you leave out stay; --zap=false takes one back.`,
 		Example: `  # Remove two OSDs and wipe their disks
   stowage osd rm 3 4 --zap --wait
 

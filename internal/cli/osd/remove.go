@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -33,7 +34,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Change.AddFlags(flags)
 	o.format.AddFlags(flags)
 	cmdenv.AddYes(flags, &o.yes)
-	flags.BoolVar(&o.zap, "zap", false, "wipe the disks once the OSD is destroyed")
+	flags.BoolVar(&o.zap, "zap", false, "wipe the disks, or delete the claims, once the OSD is destroyed")
 	flags.BoolVar(&o.force, "force", false, "skip the drain, and go on with fewer copies; every PG must keep min_size of them")
 	flags.Int32Var(&o.maxParallel, "max-parallel", defaultMaxParallel, "how many OSDs of one failure domain may drain at once")
 }
@@ -93,21 +94,37 @@ func (o *Options) plan(env *cmdenv.Env, snapshot *osd.Snapshot, ids []int32) (pl
 		}
 		spec := v1alpha1.OSDRemovalSpec{ClusterNamespace: snapshot.Cluster.GetNamespace(), OSDID: id, OSDUUID: uuid, MaxParallel: defaultMaxParallel}
 		if open != nil {
-			if err := o.canJoin(open); err != nil {
-				return nil, false, err
-			}
-			spec = open.Spec
+			spec, err = open.Spec, o.canJoin(open)
+		} else {
+			err = o.checkRepeat(env, snapshot, id)
+		}
+		if err != nil {
+			return nil, false, err
 		}
 		o.applyTo(&spec)
 		snapshot.ResolveDisks(&spec)
 		news = news || open == nil || spec != open.Spec
 		if open != nil && open.Status.DestroyedAt != nil {
-			plans = append(plans, osd.Amend(open, spec))
+			plans = append(plans, osd.Amend(snapshot, open, spec))
 		} else {
 			unchecked = append(unchecked, spec)
 		}
 	}
 	return append(plans, osd.Preflight(snapshot, unchecked...)...), news, nil
+}
+
+// checkRepeat lets only a person who is asked go on to an OSD whose id was dealt with a moment ago.
+func (o *Options) checkRepeat(env *cmdenv.Env, snapshot *osd.Snapshot, id int32) error {
+	earlier := snapshot.Repeated(id, action(o.replace), time.Now())
+	if earlier == nil {
+		return nil
+	}
+	text := fmt.Sprintf("this was done to osd.%d %s ago, and the id now belongs to a new OSD that is up", id, output.Age(earlier.Status.StepSince.Time, time.Now()))
+	if o.yes && !o.DryRun {
+		return fmt.Errorf("%s; if you mean that one, leave out --yes, or first run `kubectl delete osdremoval %s`", text, earlier.Name)
+	}
+	env.Warnf("%s", text)
+	return nil
 }
 
 func (o *Options) canJoin(open *v1alpha1.OSDRemoval) error {

@@ -15,11 +15,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/nodetask/program"
 )
 
-// cluster is Ceph, as client.bootstrap-osd sees it.
+// cluster is Ceph, as the user that may add OSDs sees it.
 type cluster struct {
 	osd                     nodetask.OSD
 	config, keyFile, folder string
@@ -37,7 +38,7 @@ func connect(osd nodetask.OSD, secretDir, scratch string) (*cluster, error) {
 }
 
 func (c *cluster) run(ctx context.Context, stdin string, args ...string) ([]byte, error) {
-	connection := []string{"--conf", c.config, "--name", "client.bootstrap-osd", "--keyfile", c.keyFile, "--connect-timeout", "60", "--format", "json"}
+	connection := []string{"--conf", c.config, "--name", "client." + client.Bootstrap.Name, "--keyfile", c.keyFile, "--connect-timeout", "60", "--format", "json"}
 	return program.Run(ctx, stdin, "ceph", append(args, connection...)...)
 }
 
