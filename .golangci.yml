@@ -16,6 +16,7 @@ linters:
         - G115 # sizes and ids cross integer widths at every API and kernel boundary
         - G204 # running programs with argument lists is the job; none goes through a shell
         - G304 # so is opening the files and devices that the user names
+        - G703 # the same, found by taint analysis
     depguard:
       rules:
         api:
@@ -39,6 +40,8 @@ linters:
     rules:
       # Tests and the lab make world-readable root file systems and seeded randomness on purpose.
       - {path: '(_test\.go$|^test/)', linters: [gosec]}
+      # A test reads better when it names its subject, even if every test so far names the same.
+      - {path: '_test\.go$', linters: [unparam], text: always receives}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -32,7 +32,7 @@ func openDirect(path, number string) (Device, error) {
 		err = unix.SetNonblock(int(file.Fd()), false)
 	}
 	if err != nil {
-		file.Close()
+		_ = file.Close()
 		return nil, err
 	}
 	return direct{file}, nil

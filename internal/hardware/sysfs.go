@@ -63,7 +63,8 @@ func (d dir) follow(name string) dir {
 
 // upward yields the folder and those above it.
 func (d dir) upward(yield func(dir) bool) {
-	for ; strings.Contains(d.path, "/") && yield(d); d.path = path.Dir(d.path) {
+	for strings.Contains(d.path, "/") && yield(d) {
+		d.path = path.Dir(d.path)
 	}
 }
 

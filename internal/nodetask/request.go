@@ -126,7 +126,7 @@ type NewVolume struct {
 const (
 	SecretDir          = "/run/stowage/ceph" //nolint:gosec // a folder
 	SecretMonitors     = "mon_host"
-	SecretBootstrapKey = "bootstrap-osd"
+	SecretBootstrapKey = "bootstrap-osd" //nolint:gosec // the name of a key
 )
 
 // Light switches one light of a disk's bay.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -29,21 +28,22 @@ func addCephControllers(mgr manager.Manager, live client.Client, installed setti
 
 // whenRookIsInstalled runs start once Rook's kinds can be watched, which may be long after Stowage was installed.
 func whenRookIsInstalled(mgr manager.Manager, start func() error) manager.RunnableFunc {
-	installed := func(context.Context) (bool, error) {
-		for _, kind := range []rook.Kind{rook.KindCluster, rook.KindClient} {
-			if _, err := mgr.GetRESTMapper().RESTMapping(rook.GroupVersion.WithKind(string(kind)).GroupKind(), rook.GroupVersion.Version); err != nil {
-				if !meta.IsNoMatchError(err) {
-					mgr.GetLogger().Error(err, "cannot tell whether Rook is installed")
-				}
-				return false, nil
-			}
-		}
-		return true, nil
-	}
 	return func(ctx context.Context) error {
-		if wait.Interrupted(wait.PollUntilContextCancel(ctx, rookPollInterval, true, installed)) {
-			return nil
+		for !hasKind(mgr, rook.KindCluster) || !hasKind(mgr, rook.KindClient) {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-time.After(rookPollInterval):
+			}
 		}
 		return start()
 	}
+}
+
+func hasKind(mgr manager.Manager, kind rook.Kind) bool {
+	_, err := mgr.GetRESTMapper().RESTMapping(rook.GroupVersion.WithKind(string(kind)).GroupKind(), rook.GroupVersion.Version)
+	if err != nil && !meta.IsNoMatchError(err) {
+		mgr.GetLogger().Error(err, "cannot tell whether Rook is installed")
+	}
+	return err == nil
 }

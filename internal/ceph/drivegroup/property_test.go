@@ -12,6 +12,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/drivegroup"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/test/property"
 )
 
 func drawGroup(t *rapid.T, name string) v1alpha1.DriveGroup {
@@ -143,7 +144,7 @@ func carryOut(t *rapid.T, w drivegroup.World, plan drivegroup.Plan, cluster rook
 }
 
 func TestPlansAreSafeAndComeToRest(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w, cluster := drawWorld(t), rook.Cluster{Unstructured: rook.KindCluster.New("x", "x")}
 		for range 8 {
 			before := snapshot(t, w)
@@ -172,7 +173,7 @@ func checkEncryption(t *rapid.T, plan drivegroup.Plan) {
 }
 
 func TestTheOrderOfReportsDoesNotMatter(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := drawWorld(t)
 		want := drivegroup.NewPlan(w).Claims
 		slices.Reverse(w.Groups)
@@ -186,7 +187,7 @@ func TestTheOrderOfReportsDoesNotMatter(t *testing.T) {
 }
 
 func TestAGroupSurvivesItsExport(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		g := drawGroup(t, rapid.SampledFrom([]string{"plain", "Not_Plain.1"}).Draw(t, "id"))
 		again, err := drivegroup.FromService(drivegroup.Service(&g), "")
 		if err != nil || !cmp.Equal(&g, again) {

@@ -27,7 +27,7 @@ const (
 	Cordoned HostStatus = "cordoned"
 )
 
-// MaintenancePrefix, with a CephCluster's namespace, is the annotation of a Node in maintenance.
+// MaintenancePrefix and a CephCluster's namespace make the annotation of a Node in maintenance.
 const MaintenancePrefix = "maintenance.stowage.dev/"
 
 // Host is one entry of `ceph orch host ls`.

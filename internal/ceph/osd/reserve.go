@@ -46,7 +46,7 @@ func (p *pass) reserve(ctx context.Context, self []*v1alpha1.OSDRemoval) error {
 		case !want:
 			node.Spec.AwaitingDisk = slices.DeleteFunc(names, func(name string) bool { return name == p.removal.Name })
 		case !slices.Contains(names, p.removal.Name):
-			node.Spec.AwaitingDisk = append(names, p.removal.Name)
+			node.Spec.AwaitingDisk = append(node.Spec.AwaitingDisk, p.removal.Name)
 		}
 		return nil
 	})

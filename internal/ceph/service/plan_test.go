@@ -1,7 +1,6 @@
 package service
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,13 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
+	"github.com/stowage-dev/stowage/test/property"
 )
-
-// TestMain makes the properties repeatable. Pass -rapid.seed=0 and more -rapid.checks to explore.
-func TestMain(m *testing.M) {
-	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "200")
-	m.Run()
-}
 
 // testSite has five hosts, whose Node names differ from their hostname labels.
 func testSite() site {
@@ -145,7 +139,7 @@ func expectSame(t *rapid.T, want, got *unstructured.Unstructured, err error) {
 }
 
 func TestApplyingTwiceIsApplyingOnce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		k := drawKind(t)
 		s := drawSpec(t, k)
 		if once, err := applyTo(t, k, drawObject(t, k, slices.Concat(othersRules, selectingRules)), s); err == nil {
@@ -164,7 +158,7 @@ func TestSelectingWhatPlacementAllSelects(t *testing.T) {
 }
 
 func TestAThenBEndsLikeB(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		k := drawKind(t)
 		start, a, b := drawObject(t, k, othersRules), drawSpec(t, k), drawSpec(t, k)
 		if start != nil {
@@ -190,7 +184,7 @@ func TestExportIsNoChange(t *testing.T) {
 		alwaysStandby: func() (bool, error) { return false, nil },
 		zone:          func(string) (zone, error) { return zone{}, nil },
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		k := drawKind(t)
 		objects := []*unstructured.Unstructured{drawObject(t, k, slices.Concat(othersRules, selectingRules))}
 		if ours, err := applyTo(t, k, objects[0], drawSpec(t, k)); err == nil {
@@ -216,7 +210,7 @@ func TestExportIsNoChange(t *testing.T) {
 }
 
 func TestOnlyWhatWasAskedForChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		k := drawKind(t)
 		before := drawObject(t, k, othersRules)
 		after, err := applyTo(t, k, before, drawSpec(t, k))
@@ -246,7 +240,7 @@ func TestAffinityIsOthersRulesAndThePlacement(t *testing.T) {
 		}
 		return s.obstacle(host, own) == ""
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		k := drawKind(t)
 		before, want := drawObject(t, k, othersRules), drawSpec(t, k)
 		after, err := applyTo(t, k, before, want)

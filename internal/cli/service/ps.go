@@ -80,11 +80,12 @@ func NewPS(env *cmdenv.Env) *cobra.Command {
 
 // fillFromArgs lets each flag be given by position too, as Ceph does.
 func fillFromArgs(args []string, cmd *cobra.Command, flags ...string) error {
-	for i, arg := range args {
-		if cmd.Flags().Changed(flags[i]) {
-			return cmdenv.Usagef("give either the argument %q or --%s, not both", arg, flags[i])
+	for i, flag := range flags[:len(args)] {
+		arg := args[i]
+		if cmd.Flags().Changed(flag) {
+			return cmdenv.Usagef("give either the argument %q or --%s, not both", arg, flag)
 		}
-		if err := cmd.Flags().Set(flags[i], arg); err != nil {
+		if err := cmd.Flags().Set(flag, arg); err != nil {
 			return err
 		}
 	}

@@ -107,7 +107,7 @@ func zeroLabels(device medium, start, size int64) error {
 		offsets = append(offsets, s.Offset)
 	}
 	for _, offset := range offsets {
-		if offset = offset &^ (mib - 1); offset+windowSize > headSize {
+		if offset &^= mib - 1; offset+windowSize > headSize {
 			if err := zero(offset, windowSize); err != nil {
 				return err
 			}

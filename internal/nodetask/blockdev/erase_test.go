@@ -15,6 +15,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware/signature"
+	"github.com/stowage-dev/stowage/test/property"
 )
 
 var errKilled = errors.New("killed")
@@ -50,7 +51,7 @@ func TestErasingCanBeCutOffAnywhere(t *testing.T) {
 		marks = append(marks, mark{offset, "bluestore block device"})
 	}
 	path := filepath.Join(t.TempDir(), "disk")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		must := func(_ int, err error) {
 			if err != nil {
 				t.Fatal(err)
