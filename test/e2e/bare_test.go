@@ -42,7 +42,7 @@ func hostsAndStatus(u user) {
 	}
 	u.equal([]string{"n1[]", "n2[fast]", "n3[]"}, hosts)
 	u.stowage("host", "label", "rm", "n2", "fast")
-	u.contains(u.stowage("status"), "Rook")
+	u.contains(u.stowage("status"), "no CephCluster", "6 available")
 	u.refused("needs Rook", "ps")
 }
 
@@ -59,7 +59,7 @@ func disksComeAndGo(u user) {
 		u.equal([]string{disks[0].Path, disks[1].Path}, free)
 	}
 
-	disk := u.plug("n2", 3)
+	disk := u.plug("n2", 7)
 	u.awaitDevice(disk, "to be free", func(d *device) bool { return d != nil && d.Available })
 	_, err := u.rig.Exec(u.Context(), "n2", "mkswap", disk.Path)
 	u.must(err)
