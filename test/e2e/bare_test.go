@@ -117,6 +117,6 @@ func uninstall(u user) {
 	})
 	u.contains(u.kubectl("get", "storagenodes", "-o", "name"), "n1", "n2", "n3")
 	u.stowage("uninstall", "--yes")
-	u.stowage(slices.Concat(rig.InstallArgs, []string{"--log-level", "debug"})...)
+	u.stowage(rig.InstallArgs...)
 	u.equal(len(u.rig.Nodes()), len(u.stowagePods("agent")))
 }

@@ -78,7 +78,7 @@ func TestDaemonAddOSD(t *testing.T) {
 	u.ceph("osd", "set", "noup")
 	u.stowage("daemon", "add", "osd", "n3:"+disk.Path)
 	u.kubectl("wait", "drivegroups", "--all", "--for=condition=Ready", "--timeout=5m")
-	u.refused("waiting for Ceph to mark osd.", "daemon", "add", "osd", "n3:"+disk.Path, "--wait", "--timeout", "10s")
+	u.refused("stopped waiting", "daemon", "add", "osd", "n3:"+disk.Path, "--wait", "--timeout", "10s")
 	u.ceph("osd", "unset", "noup")
 	u.stowage("daemon", "add", "osd", "n3:"+disk.Path, "--wait")
 	u.equal(len(before)+1, len(u.upOSDs()))

@@ -150,7 +150,7 @@ func (s *step) Progress(ctx context.Context) (status string, done bool, err erro
 		return "", false, errors.New(status)
 	}
 	if outcome.Condition == v1alpha1.ConditionReady {
-		status, done = s.confirmUp(ctx, &group, status)
+		return s.confirmUp(ctx, &group, status)
 	}
-	return status, done, nil
+	return status, false, nil
 }

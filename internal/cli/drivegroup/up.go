@@ -11,18 +11,21 @@ import (
 
 // confirmUp has the last word on a group whose pods are ready, since Rook's
 // probe passes for an OSD that has not yet joined the cluster, or cannot.
-func (s *step) confirmUp(ctx context.Context, group *v1alpha1.DriveGroup, ready string) (status string, done bool) {
+func (s *step) confirmUp(ctx context.Context, group *v1alpha1.DriveGroup, ready string) (status string, done bool, err error) {
 	if group.Status.RunningOSDs == 0 {
-		return ready, true
+		return ready, true, nil
 	}
 	var osds *cephclient.OSDMap
 	ceph, err := s.env.CephOf(ctx, s.cluster)
 	if err == nil {
 		osds, err = ceph.OSDMap(ctx)
 	}
+	if ctx.Err() != nil {
+		return "", false, ctx.Err()
+	}
 	if err != nil {
 		s.env.Warnf("%s: its pods are ready, but Ceph could not be asked whether the OSDs are up: %v", s.name(), err)
-		return ready, true
+		return ready, true, nil
 	}
 	var down []string
 	for _, host := range group.Status.Hosts {
@@ -33,7 +36,7 @@ func (s *step) confirmUp(ctx context.Context, group *v1alpha1.DriveGroup, ready 
 		}
 	}
 	if len(down) > 0 {
-		return fmt.Sprintf("%s: waiting for Ceph to mark %s up", s.name(), strings.Join(down, ", ")), false
+		return fmt.Sprintf("%s: waiting for Ceph to mark %s up", s.name(), strings.Join(down, ", ")), false, nil
 	}
-	return ready, true
+	return ready, true, nil
 }
