@@ -76,6 +76,9 @@ func (s *step) plan(ctx context.Context) (change.Preview, error) {
 		preview.Warnings = append(preview.Warnings, err.Error())
 	}
 	preview.Details, preview.Warnings = table(plan), append(preview.Warnings, Warnings(plan)...)
+	if s.uninstalled {
+		preview.Warnings = append(preview.Warnings, "Stowage is not installed, so the disks are as last seen, and the group takes none until you run `stowage install`")
+	}
 	if withheld := whole.Withheld(s.cluster); withheld != "" && plan.TakesNew() {
 		preview.Warnings = append(preview.Warnings, fmt.Sprintf(
 			"%s, so the disks wait for you to add them there; --wait prints the patch, as does `kubectl get drivegroup %s -o jsonpath={.status.patch}`",
@@ -147,7 +150,7 @@ func (s *step) Progress(ctx context.Context) (status string, done bool, err erro
 		return "", false, errors.New(status)
 	}
 	if outcome.Condition == v1alpha1.ConditionReady {
-		status, done = s.confirmUp(ctx, &group, status)
+		return s.confirmUp(ctx, &group, status)
 	}
-	return status, done, nil
+	return status, false, nil
 }
