@@ -11,6 +11,7 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/cli"
+	"github.com/stowage-dev/stowage/internal/footprint"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
 	"github.com/stowage-dev/stowage/internal/nodetask/node"
@@ -38,6 +39,7 @@ func run() int {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		return 2
 	}
+	footprint.Shed()
 	if err := roles[os.Args[1]](ctx, os.Args[2:]); err != nil {
 		slog.Error(err.Error())
 		return 1

@@ -1,0 +1,2 @@
+// Package footprint keeps the roles that run on every node small.
+package footprint
