@@ -180,14 +180,16 @@ func TestACrashedServerIsStartedAgain(t *testing.T) {
 
 func TestASplitBrainIsReported(t *testing.T) {
 	t.Parallel()
-	pool, files := glustertest.NewPool(t, spec(v1alpha1.PoolReplica2, 2)), ledger{}
+	pool, files := glustertest.NewPool(t, spec(v1alpha1.PoolReplica3, 3)), ledger{}
 	dir := pool.Mount(t)
 	must(t, files.try(dir, "split"))
-	pool.Bricks[1].Stop()
+	pool.Bricks[2].Stop()
 	must(t, files.try(dir, "split"))
-	// Quorum keeps this from happening, so the second brick is made to blame the first by hand.
-	blame := "trusted.afr." + volfile.ClientName(pool.Object.Name, 0)
-	must(t, syscall.Setxattr(pool.Bricks[1].Root+"/split", blame, []byte{3: 1, 11: 0}, 0))
-	pool.Bricks[1].Start()
+	// Quorum keeps this from happening, so the first two are blamed by hand. Gluster overlooks a blame that lacks a majority.
+	for _, pair := range [][2]int{{0, 1}, {1, 0}, {2, 0}, {2, 1}} {
+		blame := "trusted.afr." + volfile.ClientName(pool.Object.Name, pair[1])
+		must(t, syscall.Setxattr(pool.Bricks[pair[0]].Root+"/split", blame, []byte{3: 1, 11: 0}, 0))
+	}
+	pool.Bricks[2].Start()
 	glustertest.Eventually(t, "one split brain to be reported", func() bool { return pool.Bricks[0].Report().SplitBrains == 1 })
 }
