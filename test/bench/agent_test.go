@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -67,6 +68,7 @@ func agentRoot(t *testing.T, kubeconfig string) string {
 		must(t, err)
 		write(name, string(text))
 	}
+	evict(t, filepath.Join(root, "stowage"))
 	write("proc/1/mountinfo", strings.Repeat("90 30 0:50 / /var/lib/kubelet/pods/pod/volumes/token rw - tmpfs tmpfs rw\n", 300))
 	for i := range agentDisks {
 		name := fmt.Sprintf("sd%c", 'a'+i)
@@ -76,6 +78,16 @@ func agentRoot(t *testing.T, kubeconfig string) string {
 		}
 	}
 	return root
+}
+
+// evict makes the agent start from disk. A file that was just written sits in the cache
+// in pages of megabytes, and touching a byte of one counts all of it as resident.
+func evict(t *testing.T, path string) {
+	file, err := os.Open(path)
+	must(t, err)
+	defer file.Close()
+	must(t, file.Sync())
+	must(t, unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
 func residentMiB(t *testing.T, pid int) float64 {

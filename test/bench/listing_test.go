@@ -16,6 +16,7 @@ import (
 
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/rookcrds"
+	"github.com/stowage-dev/stowage/test/rootfs"
 	"github.com/stowage-dev/stowage/test/tools"
 )
 
@@ -48,6 +49,10 @@ func (s *series) peakMiB() float64 {
 }
 
 func TestListings(t *testing.T) {
+	// With the older etcd of the other tests, the API server cannot answer a list from its cache, as it does in a real cluster.
+	root, err := rootfs.Node.Dir(t.Context())
+	must(t, err)
+	t.Setenv("TEST_ASSET_ETCD", filepath.Join(root, "usr/bin/etcd"))
 	server := apiserver.New(t, apiserver.Options{Stowage: true, Rook: rookcrds.V120})
 	namespace := server.Namespace(t)
 	load(t, server, namespace)
