@@ -19,7 +19,7 @@ import (
 
 // playRook is a Rook that reconciles all the time, with every habit that can hurt.
 func (w *world) playRook() {
-	if node := w.node(); node != nil && len(node.Spec.Taints) == 0 && !w.claimBacked {
+	if node := w.node(); node != nil && len(node.Spec.Taints) == 0 && !w.rookStaysAway {
 		w.provision()
 	}
 	var deployments appsv1.DeploymentList

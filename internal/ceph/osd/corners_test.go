@@ -84,6 +84,33 @@ func TestDeletingSeesAPreparedOSDThrough(t *testing.T) {
 	w.expect(replaced...)
 }
 
+func TestDeletingGivesUpOnANewOSDThatNeverStarts(t *testing.T) {
+	w := newWorld(t, 3)
+	w.ask(spec{Action: replace})
+	w.swap(0, "sda", "sdb")
+	w.rookStaysAway = true
+	w.until(0, ReasonWaitOnRook)
+	w.must(w.kube.Delete(t.Context(), w.removal(0)))
+	w.clock = w.clock.Add(rookPatience + time.Minute)
+	w.untilTrue(0, "its deletion", func() bool { return w.removal(0) == nil })
+	if left := w.leftovers(); len(left) > 0 || w.deployment(0) != nil {
+		t.Errorf("left %v, or the old Deployment", left)
+	}
+}
+
+func TestADiskThatAnswersAgainIsStillWiped(t *testing.T) {
+	w := newWorld(t, 3)
+	w.addDB(0)
+	w.die("sda")
+	w.ask(spec{Action: replace, Zap: true, WithDB: "nvme1n1"})
+	w.until(0, ReasonSwapDisk)
+	w.disk("sda").Unavailable = nil
+	w.publish()
+	w.ask(spec{Action: remove, Zap: true})
+	w.until(0, ReasonRemoved)
+	w.expect("disk sda [] Held", "disk nvme0n1 [] Held")
+}
+
 func TestDeletingUnderAnotherClusterLeavesNothingBehind(t *testing.T) {
 	w := newWorld(t, 3)
 	w.useAllDevices()
@@ -141,7 +168,10 @@ func TestWhatCannotBeFinishedIsRefusedAtTheStart(t *testing.T) {
 		"claimed by DriveGroup": {with: "sdc"},
 		"do not share a disk":   {with: "sdb", both: true},
 		"the partition sda2":    {change: func(disks []v1alpha1.Disk, _ *client.Metadata) { disks[0].OSDs[0].Partition = "sda2" }},
-		"RAID or multipath":     {change: func(_ []v1alpha1.Disk, m *client.Metadata) { m.DBDevices = "md0" }},
+		"is up, yet its DB disk": {change: func(disks []v1alpha1.Disk, _ *client.Metadata) {
+			disks[2].OSDs, disks[2].Unavailable = []v1alpha1.OSDVolume{{UUID: newUUID(0), Role: v1alpha1.RoleDB}}, []string{"cannot be read"}
+		}},
+		"RAID or multipath": {change: func(_ []v1alpha1.Disk, m *client.Metadata) { m.DBDevices = "md0" }},
 		"no logical volume": {change: func(disks []v1alpha1.Disk, _ *client.Metadata) {
 			disks[2].OSDs = []v1alpha1.OSDVolume{{UUID: newUUID(0), Role: v1alpha1.RoleDB, Partition: "sdb1"}}
 		}},

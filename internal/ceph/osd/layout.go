@@ -21,6 +21,8 @@ func checkLayout(plan *Plan, subject Subject, asked map[int32]bool) *Refusal {
 		return cannotRebuild(id, "its host is unknown")
 	case unlikeAnyNew(plan) != "":
 		return cannotRebuild(id, unlikeAnyNew(plan))
+	case plan.Up && newDB && want.spec.WithDB == "":
+		return refuse(ReasonUnsuitableDisk, "osd.%d is up, yet its DB disk could not be read; look again with `stowage device ls %s --refresh`, or replace that disk with --with-db", id, want.osd.Node)
 	case want.spec.WithDB != "" && !newDB:
 		return refuse(ReasonUnsupported, "osd.%d has no DB disk to replace; leave out --with-db", id)
 	case want.reusesData() && !want.spec.Zap:

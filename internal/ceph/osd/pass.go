@@ -111,7 +111,8 @@ func (p *pass) detour(ctx context.Context, noCluster error) (step, error) {
 	case deleted && p.status.DestroyedAt != nil:
 		// A new OSD that is made, or being made, is seen through: the old Deployment would block it for good.
 		status, err := p.runner().Status(ctx, p.jobName(jobPrepare))
-		if err != nil || status.State == nodetask.Running || status.State == nodetask.Succeeded {
+		hopeless := starting(p.removal) && p.inStep() > rookPatience
+		if err != nil || status.State == nodetask.Running || status.State == nodetask.Succeeded && !hopeless {
 			return "", err
 		}
 		return v1alpha1.StepStopped, p.cleanUp(ctx)

@@ -118,7 +118,7 @@ func TestAnOSDOnAClaim(t *testing.T) {
 			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
 			d.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 		})
-		w.claimBacked = true
+		w.rookStaysAway = true
 		w.ask(spec{Action: replace})
 		w.says(w.until(0, ReasonUnsupported), "stowage osd rm 0")
 		w.ask(spec{Action: remove, Zap: zap})

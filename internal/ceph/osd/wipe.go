@@ -30,14 +30,23 @@ func (p *pass) wipe(ctx context.Context) (step, error) {
 	case errors.Is(err, errHostGone):
 		p.note("nothing was wiped, since host %s is gone", p.osd.Node)
 	case err == nil:
-		p.status.Wiped = nil
-		for _, volume := range p.retired() {
-			p.status.Wiped = append(p.status.Wiped, volume.Role)
-		}
+		return next, p.recordWiped(ctx)
 	case !errors.Is(err, errNothingToWipe):
 		return "", err
 	}
 	return next, nil
+}
+
+// recordWiped leaves out the disks that the task could not have reached, since a flaky one may answer again.
+func (p *pass) recordWiped(ctx context.Context) error {
+	disks, err := p.disks(ctx)
+	p.status.Wiped = nil
+	for _, volume := range p.retired() {
+		if disk, present := disks.Disk(volume.DiskID); volume.DiskID == "" || present && !hardware.Unreadable(disk) {
+			p.status.Wiped = append(p.status.Wiped, volume.Role)
+		}
+	}
+	return err
 }
 
 var errNothingToWipe = errors.New("no disk carries the OSD's labels")

@@ -48,8 +48,8 @@ type world struct {
 	clock      time.Time
 
 	rookVersion string
-	// claimBacked keeps Rook off the host, whose disk is then a local PersistentVolume.
-	claimBacked bool
+	// rookStaysAway keeps Rook off the host, as when its disk is a local PersistentVolume.
+	rookStaysAway bool
 	// failing names the tasks that fail, and ran lists those that were carried out.
 	failing map[string]bool
 	ran     []nodetask.Request
