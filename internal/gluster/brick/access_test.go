@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/credentials"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/test/glustertest"
@@ -54,7 +55,11 @@ func withTLS(s v1alpha1.StoragePoolSpec) v1alpha1.StoragePoolSpec {
 
 func TestAMountOverTLSNeedsThePoolsCertificate(t *testing.T) {
 	t.Parallel()
-	pool := glustertest.NewPool(t, withTLS(spec(v1alpha1.PoolReplica1, 1)))
+	pool := glustertest.NewBlankPool(t, withTLS(spec(v1alpha1.PoolReplica1, 1)))
+	// Whether a client uses TLS depends on the port.
+	pool.Volume.Endpoints[0], pool.Bricks[0].Config.Port = volfile.Endpoint{Address: "127.0.0.1", Port: brick.Port}, brick.Port
+	pool.Publish(t)
+	pool.Start(t)
 	ledger{}.write(t, pool.Mount(t), 1)
 	cannotMount(t, pool, "without TLS", func(string) map[string][]byte {
 		plain := pool.Volume

@@ -17,8 +17,8 @@ import (
 
 // What a brick's pod has.
 const (
-	// Port serves Gluster's clients.
-	Port = 24007
+	// Port serves Gluster's clients. It is not 24007, which a client takes for glusterd's and never speaks TLS to.
+	Port = 24009
 	// ControlPort serves reports, orders and the readiness probe.
 	ControlPort = 24006
 	// StorageDir is where the path, the claim or the disk is mounted.

@@ -24,7 +24,7 @@ func TestGraphsStayTheSame(t *testing.T) {
 	} {
 		volume := volfile.Volume{Name: "p", ID: "83878c91-1713-3890-2e0f-e0fb97a8c47a", Spec: spec, Password: "secret", Endpoints: map[int]volfile.Endpoint{}}
 		for index := volfile.Tiebreaker; index < len(spec.Bricks); index++ {
-			volume.Endpoints[index] = volfile.Endpoint{Address: fmt.Sprintf("10.0.0.%d", 10+index), Port: 24007}
+			volume.Endpoints[index] = volfile.Endpoint{Address: fmt.Sprintf("10.0.0.%d", 10+index), Port: 24009}
 		}
 		last := len(spec.Bricks) - 1
 		if spec.Tiebreaker != nil {
