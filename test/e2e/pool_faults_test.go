@@ -61,6 +61,7 @@ func TestAWriterOutlivesFaultsOfItsPool(t *testing.T) {
 	u.contains(u.awaitBrick(pool, 2, v1alpha1.BrickRefused).Message, "empty but held data")
 	w.goesOn()
 	u.inNode("n3", "mv", dir+".away/data", dir)
+	u.awaitBrick(pool, 2, v1alpha1.BrickUp)
 	mended()
 
 	u.Log("a node is lost")

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,11 +98,12 @@ func (o *healOptions) sweep(ctx context.Context, env *cmdenv.Env, c client.Clien
 		if err := c.Get(ctx, client.ObjectKeyFromObject(p), p); err != nil {
 			return "", false, err
 		}
-		status, done, err := progress(p)
-		if done && p.Status.HealToken != p.Annotations[v1alpha1.HealAnnotation] {
+		// What was said of the bricks before the sweep is old, good or bad. These two stalls keep the sweep from starting.
+		blocked := slices.Contains([]string{pool.ReasonInvalidOptions, pool.ReasonNameTaken}, outcome(p).Reason)
+		if !blocked && p.Status.HealToken != p.Annotations[v1alpha1.HealAnnotation] {
 			return "waiting for the operator", false, nil
 		}
-		return status, done, err
+		return progress(p)
 	})
 }
 

@@ -223,7 +223,7 @@ func TestListings(t *testing.T) {
 	if described.Kind != pool.Kind || described.Status.PendingHeals != 36 {
 		t.Errorf("described as %+v", described)
 	}
-	cli.Run(t, "pool", "heal", "shared", "--wait").Fails(t, 1, "brick 2 (n3:/srv) is refused")
+	cli.Run(t, "pool", "heal", "shared", "--wait", "--timeout=1s").Fails(t, 1, "stopped waiting") // and did not trust the old refusal
 	if pools(t)[0].Annotations[v1alpha1.HealAnnotation] == "" {
 		t.Error("no sweep was asked for")
 	}
