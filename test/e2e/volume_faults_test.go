@@ -38,10 +38,11 @@ func TestMountsOutliveTheDriver(t *testing.T) {
 		return u.kubectl(slices.Concat([]string{"get", "pods"}, driverPods("mount-holder,"+v1alpha1.PoolLabel+"="+pool, "-o", "jsonpath={..containerID}"))...)
 	}
 
-	u.Log("the plugin is killed, and then Stowage is rolled out anew")
-	u.kubectl("rollout", "status", "--namespace", home, "daemonset/pool-"+pool+"-mount")
+	u.Log("the plugin and the operator are killed, and then Stowage is rolled out anew")
+	u.kubectl("wait", "--namespace", home, "daemonset/pool-"+pool+"-mount", "--for=jsonpath={.status.numberReady}=3", "--timeout=3m")
 	before := holders()
 	u.kill("n1", "^/stowage csi node-plugin")
+	u.kill(u.stowagePods("operator")[0].Spec.NodeName, "^/stowage operator")
 	writers[0].goesOn()
 	u.stowage(append(slices.Clone(rig.InstallArgs), "--log-level=debug")...)
 	u.eventually("the new settings to reach the plugin", func() error {
