@@ -44,7 +44,7 @@ func TestRemovals(t *testing.T) {
 
 func (u user) addOSD(node string) int {
 	u.Helper()
-	disk := u.plug(node, 12)
+	disk := u.plug(node, 40) // large enough that CRUSH is sure to give it PGs
 	u.device(disk, "--refresh")
 	u.stowage("daemon", "add", "osd", node+":"+disk.Path, "--wait")
 	id := u.awaitOSD(disk)

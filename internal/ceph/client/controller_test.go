@@ -37,6 +37,7 @@ func TestTheClientFollowsItsCluster(t *testing.T) {
 		return process.Writes()
 	}
 	cluster, user := rook.KindCluster.New(namespace, "ceph"), rook.KindClient.New(namespace, Stowage.Name)
+	cluster.Object["spec"] = map[string]any{}
 	must(c.Create(ctx, cluster))
 	var pod appsv1.Deployment
 	podKey := kubeclient.ObjectKey{Namespace: installed.Namespace, Name: deploymentName(namespace)}

@@ -89,6 +89,9 @@ func (p *pass) reportDrain(ctx context.Context, seen sighting) error {
 	if _, remaining, known := Pace(p.progress(int32(left)), p.Now()); known {
 		after = min(max(remaining/10, pollFast), pollRetry)
 	}
+	if left == 0 {
+		return wait(after, ReasonDraining, "osd.%d has no PGs left, and waits for Ceph to call it safe to destroy", p.spec.OSDID)
+	}
 	if flag := pausingFlag(seen.osdMap); flag != "" {
 		what += fmt.Sprintf(", and the flag %s holds them", flag)
 		after = pollRetry

@@ -18,6 +18,8 @@ type Plan struct {
 	Up   bool                    `json:"up"`
 	// Destroyed is true if the removal is past the point of no return.
 	Destroyed bool `json:"destroyed"`
+	// Chosen is the new OSD, once its disk has been found.
+	Chosen *v1alpha1.Replacement `json:"chosen,omitempty"`
 	// BytesToMove is an estimate for an OSD that is down.
 	BytesToMove int64 `json:"bytes_to_move"`
 	// Fullest is the fullest OSD that gets some of them, afterwards.
@@ -36,12 +38,13 @@ func (p *Plan) intent() intent { return intent{&p.Spec, &p.OSD} }
 func (p *Plan) NewDisk() string {
 	const appears = "the blank disk that appears on the host"
 	want := p.intent()
-	text := cmp.Or(p.Spec.With, appears)
+	chosen := cmp.Or(p.Chosen, &v1alpha1.Replacement{})
+	text := cmp.Or(p.Spec.With, chosen.DataDiskID, appears)
 	if want.reusesData() {
 		text = "the same data disk, wiped"
 	}
 	if _, newDB := want.oldDB(); newDB {
-		text += "; for the DB, " + cmp.Or(p.Spec.WithDB, appears)
+		text += "; for the DB, " + cmp.Or(p.Spec.WithDB, chosen.DBDiskID, appears)
 	}
 	return text
 }

@@ -28,7 +28,7 @@ func Open(removals []*v1alpha1.OSDRemoval, id int32) *v1alpha1.OSDRemoval {
 
 // Amend plans a changed spec for a removal whose OSD is destroyed, so that only the new disks are left to check.
 func Amend(s *Snapshot, removal *v1alpha1.OSDRemoval, spec v1alpha1.OSDRemovalSpec) Plan {
-	plan := Plan{Spec: spec, OSD: *removal.Status.OSD, Destroyed: true}
+	plan := Plan{Spec: spec, OSD: *removal.Status.OSD, Destroyed: true, Chosen: removal.Status.Replacement}
 	plan.Erases = plan.intent().erases()
 	if spec.With == removal.Spec.With && spec.WithDB == removal.Spec.WithDB && spec.Zap == removal.Spec.Zap {
 		return plan

@@ -49,9 +49,12 @@ func (o *maintenanceOptions) enter(ctx context.Context, host string) error {
 	if err != nil {
 		return err
 	}
-	if err := okToStop(ctx, o.env, ceph, host); errors.Is(err, errNotOK) && o.force {
+	switch err := okToStop(ctx, o.env, ceph, host); {
+	case errors.Is(err, errNotOK) && o.force:
 		o.env.Warnf("%v", err)
-	} else if err != nil {
+	case errors.Is(err, errNotOK):
+		return fmt.Errorf("%w, or pass --force to accept the outage", err)
+	case err != nil:
 		return err
 	}
 	flagged, err := o.on(ceph, host).Enter(ctx)
@@ -81,7 +84,7 @@ func (o *maintenanceOptions) exit(ctx context.Context, host string) error {
 func (o *maintenanceOptions) report(host, where, done string, ids []int32) {
 	tense, flags := "is", "no flag to change"
 	if o.dryRun {
-		tense = "would be"
+		tense, done = "would be", "would be "+done
 	}
 	if len(ids) > 0 {
 		flags = fmt.Sprintf("noout %s on OSDs %s", done, output.Numbers(ids))
