@@ -104,7 +104,11 @@ func (s Store) Fence(name string, lost func(Holder) (bool, error)) (Record, erro
 		return next, errors.Join(s.removeGeneration(name, record.Generation+1), s.write(next))
 	}
 	next.Generation++
-	if err := copyImage(s.Path(record), s.Path(next), record.SizeBytes); err != nil {
+	err = copyImage(s.Path(record), s.Path(next), record.SizeBytes)
+	if overtaken := s.checkNotOvertaken(record); overtaken != nil {
+		return Record{}, errors.Join(err, overtaken)
+	}
+	if err != nil {
 		// Half a copy would keep a full pool full.
 		return Record{}, errors.Join(err, s.removeGeneration(name, next.Generation))
 	}
@@ -116,10 +120,24 @@ func (s Store) Fence(name string, lost func(Holder) (bool, error)) (Record, erro
 
 func (s Store) holderIs(record Record, lost func(Holder) (bool, error)) (bool, error) {
 	holder, err := s.Holder(record)
-	if err != nil || holder == (Holder{}) {
+	gone := false
+	if err == nil && holder != (Holder{}) {
+		gone, err = lost(holder)
+	}
+	if err != nil {
 		return false, err
 	}
-	return lost(holder)
+	return gone, s.checkNotOvertaken(record)
+}
+
+// checkNotOvertaken follows each slow step of a Fence. A provisioner that was paused may wake
+// after its successor has finished, and what it takes for half a copy is then the only image.
+func (s Store) checkNotOvertaken(record Record) error {
+	now, err := s.Get(record.Name)
+	if err == nil && (now.Generation != record.Generation || now.Fencing != record.Fencing) {
+		return fmt.Errorf("volume %s is %w: another provisioner has worked on it meanwhile", record.Name, ErrInUse)
+	}
+	return err
 }
 
 func (s Store) removeGeneration(name string, generation int) error {

@@ -209,3 +209,30 @@ func TestAFencedNodeCannotReachTheImage(t *testing.T) {
 		})
 	}
 }
+
+func TestAFenceThatWasOvertakenLeavesTheImageAlone(t *testing.T) {
+	t.Parallel()
+	_, store := newPool(t, v1alpha1.PoolReplica1, 1)
+	for _, pausedAt := range []int{1, 2} {
+		for _, gone := range []bool{true, false} {
+			record, data := create(t, store, fmt.Sprintf("v-%d-%t", pausedAt, gone), volume.Block, mib), random(1000)
+			must(t, errors.Join(store.Hold(record, volume.Holder{Node: "old", UID: "1"}), writeAt(store.Path(record), data, 0)))
+			asked := 0
+			_, err := store.Fence(record.Name, func(volume.Holder) (bool, error) {
+				if asked++; asked != pausedAt {
+					return true, nil
+				}
+				_, err := store.Fence(record.Name, func(volume.Holder) (bool, error) { return true, nil })
+				return gone, err
+			})
+			if !errors.Is(err, volume.ErrInUse) {
+				t.Errorf("the overtaken fence of %s gave %v", record.Name, err)
+			}
+			now, err := store.Get(record.Name)
+			if err != nil || now.Generation != 1 || now.Fencing {
+				t.Fatalf("the record is %+v (error %v)", now, err)
+			}
+			expectAt(t, store.Path(now), data, 0)
+		}
+	}
+}
