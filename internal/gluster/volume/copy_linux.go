@@ -32,7 +32,7 @@ func copyImage(from, to string, size int64) error {
 	if err := unix.Fadvise(int(source.Fd()), 0, 0, unix.FADV_DONTNEED); err != nil {
 		return err
 	}
-	if err := copyFile(source, to, max(size, int64(before.Size))); err != nil {
+	if err := copyFile(source, to, os.O_TRUNC, max(size, int64(before.Size))); err != nil {
 		return err
 	}
 	after, err := Fresh(from)
@@ -42,9 +42,9 @@ func copyImage(from, to string, size int64) error {
 	return err
 }
 
-// copyFile leaves holes where the source has holes or zeros.
-func copyFile(source *os.File, to string, size int64) error {
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+// copyFile leaves holes where the source has holes or zeros. ifExists is os.O_TRUNC or os.O_EXCL.
+func copyFile(source *os.File, to string, ifExists int, size int64) error {
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|ifExists, 0o600)
 	if err != nil {
 		return err
 	}
@@ -141,10 +141,16 @@ func (c treeCopy) content(name, target string, info fs.FileInfo) error {
 		return err
 	}
 	defer source.Close()
-	if info.IsDir() {
+	opened, err := source.Stat()
+	switch {
+	case err != nil:
+	case opened.Mode().Type() != info.Mode().Type(): // a device would be one of this node's
+		err = fmt.Errorf("the source is %w: %q was replaced while being copied; stop the pods that use it", ErrInUse, name)
+	case info.IsDir():
 		err = c.children(source, name, target)
-	} else {
-		err = copyFile(source, target, info.Size())
+	default:
+		// A changing directory can list a name twice, and the first may have been a link to anywhere.
+		err = copyFile(source, target, os.O_EXCL, info.Size())
 	}
 	if err != nil {
 		return err
