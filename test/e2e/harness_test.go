@@ -228,7 +228,7 @@ func (u user) describeFailure() {
 	defer cancel()
 	for _, args := range [][]string{
 		{"get", "pods", "--all-namespaces", "-o", "wide"},
-		{"get", "drivegroups,osdremovals", "-o", "wide"},
+		{"get", "drivegroups,osdremovals,storagepools", "-o", "wide"},
 		{"logs", "-n", "stowage-system", "deployment/stowage-operator", "--tail=30"},
 		{"logs", "-n", rig.Namespace, "deployment/rook-ceph-operator", "--tail=15"},
 	} {

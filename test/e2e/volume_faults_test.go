@@ -28,7 +28,7 @@ func (u user) kill(node, pattern string) {
 }
 
 func TestMountsOutliveTheDriver(t *testing.T) {
-	u := atLeast(t, installed)
+	u := withoutCeph(t)
 	const pool = "outlive"
 	class, images := u.replica3(pool), u.imageClass(pool)
 	dir, image := u.claim("outlive-dir", class, "1Gi"), u.claim("outlive-image", images, "400Mi", oneNode)
@@ -83,7 +83,7 @@ func TestMountsOutliveTheDriver(t *testing.T) {
 }
 
 func TestAnImageLeavesASilentNodeOnlyWhenThatIsGivenUp(t *testing.T) {
-	u := atLeast(t, installed)
+	u := withoutCeph(t)
 	const pool = "fence"
 	u.createPool(pool, slices.Concat([]string{"--type=Replica1"}, onPaths(pool, "n1"))...)
 	claim := u.claim(pool, u.imageClass(pool), "300Mi", oneNode)

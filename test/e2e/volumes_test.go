@@ -112,7 +112,7 @@ func allKinds(image, block *corev1.PersistentVolumeClaim) func(*corev1.Pod) {
 }
 
 func TestEachKindOfVolumeGrowsIsClonedAndIsArchived(t *testing.T) {
-	u := atLeast(t, installed)
+	u := withoutCeph(t)
 	const pool = "kinds"
 	class, images := u.replica3(pool, "--pv-reclaim-policy=archive"), u.imageClass(pool)
 	u.lendLoopDevices("n1")

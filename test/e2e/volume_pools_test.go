@@ -29,7 +29,7 @@ func (u user) sharesAFile(name, class string) {
 }
 
 func TestEachPoolTypeAndBrickKindHoldsData(t *testing.T) {
-	lab := atLeast(t, installed)
+	lab := withoutCeph(t)
 	for name, flags := range map[string]func(user) []string{
 		"replica1": func(user) []string { return append(onPaths("replica1", "n1", "n3"), "--type=Replica1") },
 		"replica2": func(user) []string { return append(onPaths("replica2", "n1", "n2", "n2", "n3"), "--type=Replica2") },
@@ -99,7 +99,7 @@ gluster --mode=script volume create theirs "$1:/brick/theirs" force; gluster vol
 }
 
 func TestAPoolIsRemovedAndMadeAgainOverItsBricks(t *testing.T) {
-	u := atLeast(t, installed)
+	u := withoutCeph(t)
 	disk := u.plug("n2", 9)
 	u.awaitDevice(disk, "to be available", func(d *device) bool { return d != nil && d.Available })
 	flags := []string{"--device=n2:" + disk.Path, "--single-pv-per-pool", "--pv-reclaim-policy=retain"}

@@ -30,7 +30,7 @@ func (u user) evict(pod *corev1.Pod) error {
 }
 
 func TestAWriterOutlivesFaultsOfItsPool(t *testing.T) {
-	u := atLeast(t, installed)
+	u := withoutCeph(t)
 	const pool = "faults"
 	claim := u.claim(pool, u.replica3(pool), "1Gi")
 	w := u.startWriter(u.consumer("faults-writer", "n1", claim))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,16 @@ import (
 const brickDir = "/var/lib/bricks"
 
 var home = settings.Default().Namespace
+
+// withoutCeph returns a lab with Stowage alone, since these tests kill and drain nodes.
+// Their files sort after those that need Ceph, so that it is not built twice.
+func withoutCeph(t *testing.T) user {
+	t.Helper()
+	if shared != nil && reached > installed {
+		return fresh(t, installed)
+	}
+	return atLeast(t, installed)
+}
 
 // onPaths gives the flags for a directory brick on each of these nodes.
 func onPaths(pool string, nodes ...string) (flags []string) {
