@@ -43,7 +43,7 @@ linters:
             - {pkg: github.com/stowage-dev/stowage/internal/gluster, desc: the storage systems meet in api and hardware}
             - {pkg: github.com/stowage-dev/stowage/internal/cores, desc: the storage systems meet in api and hardware}
         gluster:
-          files: ["**/internal/gluster/**"]
+          files: ["**/internal/gluster/**", "!$test"]
           deny:
             - {pkg: github.com/stowage-dev/stowage/internal/ceph, desc: the storage systems meet in api and hardware}
             - {pkg: github.com/stowage-dev/stowage/internal/cores, desc: the storage systems meet in api and hardware}

@@ -49,7 +49,7 @@ func (u user) addOSD(node string) int {
 	u.stowage("daemon", "add", "osd", node+":"+disk.Path, "--wait")
 	id := u.awaitOSD(disk)
 	u.must(u.rig.AwaitClean(u.Context()))
-	return int(id)
+	return id
 }
 
 func (u user) diskOf(id int) lab.Disk {

@@ -76,7 +76,7 @@ func progress(p *v1alpha1.StoragePool) (status string, done bool, err error) {
 
 // explain turns the schema's refusal into a line for each fault.
 func explain(name string, err error) error {
-	status, ok := err.(apierrors.APIStatus) //nolint:errorlint // the client returns it unwrapped
+	status, ok := err.(apierrors.APIStatus)
 	if !ok || !apierrors.IsInvalid(err) || status.Status().Details == nil {
 		return err
 	}

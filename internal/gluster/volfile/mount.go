@@ -13,7 +13,7 @@ import (
 )
 
 // SecretDir is where a pod mounts a pool's Secret. Volfiles name the certificates there.
-const SecretDir = "/etc/stowage/pool"
+const SecretDir = "/etc/stowage/pool" //nolint:gosec // a folder
 
 // The keys of a pool's client Secret.
 const (

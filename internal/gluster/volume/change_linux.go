@@ -84,13 +84,13 @@ func (s Store) fillDirectory(record Record, source *Source, fresh bool) error {
 		return copyTree(source.Store.Path(source.Record), data)
 	}
 	// A pod may run as anyone. The directory above keeps other users of the node out.
-	if err := os.Mkdir(data, fs.ModePerm); err != nil && !errors.Is(err, fs.ErrExist) { //nolint:gosec // see above
+	if err := os.Mkdir(data, fs.ModePerm); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	if info, err := os.Lstat(data); err != nil || info.Mode().Perm() == fs.ModePerm {
 		return err
 	}
-	return os.Chmod(data, fs.ModePerm) //nolint:gosec // see above
+	return os.Chmod(data, fs.ModePerm)
 }
 
 // fillImage is the only place that makes a file system, and it runs before the volume has a record.

@@ -34,11 +34,11 @@ func TestAVolumeHealsAfterAChangeDuringEachBricksOutage(t *testing.T) {
 				brick.Start()
 				pool.AwaitHealed(t)
 
-				copy := filepath.Join(brick.Root, "volumes", "v")
-				if info, err := os.Stat(copy); err != nil || info.Mode().Perm() != mode {
+				onBrick := filepath.Join(brick.Root, "volumes", "v")
+				if info, err := os.Stat(onBrick); err != nil || info.Mode().Perm() != mode {
 					t.Errorf("brick %d has %v (error %v) after the heal, want mode %v", i, info, err, mode)
 				}
-				if _, err := unix.Getxattr(copy, volume.MarkAttribute, nil); err != nil {
+				if _, err := unix.Getxattr(onBrick, volume.MarkAttribute, nil); err != nil {
 					t.Errorf("brick %d has lost the quota's mark: %v", i, err)
 				}
 			}

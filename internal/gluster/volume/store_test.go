@@ -124,7 +124,7 @@ func TestACloneOfADirectoryKeepsWhatUsersCanSee(t *testing.T) {
 		link, _ := os.Readlink(path)
 		_, _ = unix.Lgetxattr(path, "user.note", note)
 		if !info.Mode().IsRegular() {
-			return fmt.Sprint(info.Mode(), stat.Uid, stat.Gid, link, note)
+			return fmt.Sprint(info.Mode(), stat.Uid, stat.Gid, link, string(note))
 		}
 		return fmt.Sprint(info.Mode(), stat.Uid, stat.Gid, stat.Nlink, info.Size(), info.ModTime())
 	}

@@ -34,7 +34,7 @@ func connect(osd nodetask.OSD, secretDir, scratch string) (*cluster, error) {
 	c := &cluster{osd: osd, config: filepath.Join(scratch, "ceph.conf"), keyFile: filepath.Join(secretDir, nodetask.SecretBootstrapKey), folder: scratch}
 	// The fsid is left for the monitors to tell, since a client that expects another would only time out.
 	config := fmt.Sprintf("[global]\nmon_host = %s\nkeyring = /dev/null\nlog_to_file = false\n", strings.Join(strings.Fields(string(monitors)), " "))
-	return c, os.WriteFile(c.config, []byte(config), 0o600) //nolint:gosec // the path is our own
+	return c, os.WriteFile(c.config, []byte(config), 0o600)
 }
 
 func (c *cluster) run(ctx context.Context, stdin string, args ...string) ([]byte, error) {
