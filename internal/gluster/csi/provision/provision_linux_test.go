@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
@@ -207,6 +208,26 @@ func TestOnlyAReleasedVolumeWithThePolicyDeleteIsErased(t *testing.T) {
 	}
 	if len(w.sizes) != 3 || !w.exists(inUse) || w.exists(retained) {
 		t.Errorf("the pools have %v; the volume in use exists: %t; the retained one: %t", w.sizes, w.exists(inUse), w.exists(retained))
+	}
+}
+
+func TestAVolumeStaysWhileASecondPersistentVolumeNamesIt(t *testing.T) {
+	w := newWorld(t)
+	claim, pv := w.bound("claim")
+	second := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "second-" + pv.Name}, Spec: *pv.Spec.DeepCopy()}
+	second.Spec.ClaimRef = nil
+	w.must(server.Client.Create(t.Context(), second))
+	w.remove(claim)
+	w.setPhase(pv, corev1.VolumeReleased)
+
+	_, err := w.provisioner.reclaim(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pv)})
+	if err == nil || !strings.Contains(err.Error(), second.Name) || len(w.sizes) != 1 {
+		t.Fatalf("with a second PersistentVolume, the pools have %v (error %v)", w.sizes, err)
+	}
+	w.remove(second)
+	w.pass(w.provisioner.reclaim, pv, 0)
+	if len(w.sizes) != 0 {
+		t.Errorf("without it, the pools still have %v", w.sizes)
 	}
 }
 

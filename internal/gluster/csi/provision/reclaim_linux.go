@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +53,9 @@ func (p *provisioner) erase(ctx context.Context, pv *corev1.PersistentVolume) er
 	if ref.UID == "" || claim.UID == ref.UID && (claim.Spec.VolumeName == "" || claim.Spec.VolumeName == pv.Name) {
 		return nil
 	}
+	if err := p.checkNotShared(ctx, pv); err != nil {
+		return err
+	}
 	if _, err := p.service.DeleteVolume(ctx, &csi.DeleteVolumeRequest{VolumeId: pv.Spec.CSI.VolumeHandle}); err != nil {
 		return err
 	}
@@ -59,6 +63,22 @@ func (p *provisioner) erase(ctx context.Context, pv *corev1.PersistentVolume) er
 		return err
 	}
 	return p.live.Delete(ctx, pv, client.Preconditions{UID: &pv.UID})
+}
+
+// checkNotShared looks for a second PersistentVolume, which is how a volume is shared across namespaces.
+func (p *provisioner) checkNotShared(ctx context.Context, pv *corev1.PersistentVolume) error {
+	var all corev1.PersistentVolumeList
+	if err := p.live.List(ctx, &all); err != nil {
+		return err
+	}
+	handle := pv.Spec.CSI.VolumeHandle
+	for i := range all.Items {
+		other := &all.Items[i]
+		if other.Name != pv.Name && IsOurs(other) && other.Spec.CSI.VolumeHandle == handle && !toErase(other) {
+			return fmt.Errorf("volume %s is kept while PersistentVolume %s names it too; delete that one when it is no longer needed", handle, other.Name)
+		}
+	}
+	return nil
 }
 
 func (p *provisioner) letGo(ctx context.Context, pv *corev1.PersistentVolume) error {
