@@ -110,9 +110,14 @@ func (s *Service) DeleteVolume(ctx context.Context, request *csi.DeleteVolumeReq
 	return &csi.DeleteVolumeResponse{}, err
 }
 
+// Reclaim is DeleteVolume by a policy that the caller has just read.
+func (s *Service) Reclaim(ctx context.Context, volumeID string, policy v1alpha1.ReclaimPolicy) error {
+	return s.reclaim(ctx, volumeID, func(*pool) v1alpha1.ReclaimPolicy { return policy })
+}
+
 // Abandon erases what there is of a volume that was never handed out, whatever the pool's policy.
 func (s *Service) Abandon(ctx context.Context, id volume.ID) error {
-	return s.reclaim(ctx, id.String(), func(*pool) v1alpha1.ReclaimPolicy { return v1alpha1.ReclaimDelete })
+	return s.Reclaim(ctx, id.String(), v1alpha1.ReclaimDelete)
 }
 
 func (s *Service) reclaim(ctx context.Context, volumeID string, policy func(*pool) v1alpha1.ReclaimPolicy) error {

@@ -34,6 +34,7 @@ type world struct {
 	process     faults.Process
 	sizes       map[string]int64
 	choices     int
+	policy      v1alpha1.ReclaimPolicy
 	namespace   string
 }
 
@@ -54,8 +55,9 @@ func (w *world) ControllerExpandVolume(_ context.Context, r *csi.ControllerExpan
 	return &csi.ControllerExpandVolumeResponse{CapacityBytes: size}, w.process.Write(func() error { w.sizes[r.VolumeId] = size; return nil })
 }
 
-func (w *world) DeleteVolume(_ context.Context, r *csi.DeleteVolumeRequest) (*csi.DeleteVolumeResponse, error) {
-	return nil, w.process.Write(func() error { delete(w.sizes, r.VolumeId); return nil })
+func (w *world) Reclaim(_ context.Context, id string, policy v1alpha1.ReclaimPolicy) error {
+	w.policy = policy
+	return w.process.Write(func() error { delete(w.sizes, id); return nil })
 }
 
 func (w *world) Abandon(_ context.Context, id volume.ID) error {
@@ -228,6 +230,22 @@ func TestAVolumeStaysWhileASecondPersistentVolumeNamesIt(t *testing.T) {
 	w.pass(w.provisioner.reclaim, pv, 0)
 	if len(w.sizes) != 0 {
 		t.Errorf("without it, the pools still have %v", w.sizes)
+	}
+}
+
+func TestThePoolsReclaimPolicyIsReadLive(t *testing.T) {
+	w := newWorld(t)
+	claim, pv := w.bound("claim")
+	w.remove(claim)
+	w.setPhase(pv, corev1.VolumeReleased)
+	w.provisioner.cached = nil
+	pool := &v1alpha1.StoragePool{}
+	w.must(server.Client.Get(t.Context(), client.ObjectKey{Name: pv.Spec.CSI.VolumeAttributes["pool"]}, pool))
+	pool.Spec.ReclaimPolicy = v1alpha1.ReclaimArchive
+	w.must(server.Client.Update(t.Context(), pool))
+	w.pass(w.provisioner.reclaim, pv, 0)
+	if w.policy != v1alpha1.ReclaimArchive {
+		t.Errorf("the volume was reclaimed by the policy %q", w.policy)
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/container-storage-interface/spec/lib/go/csi"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
@@ -56,13 +57,29 @@ func (p *provisioner) erase(ctx context.Context, pv *corev1.PersistentVolume) er
 	if err := p.checkNotShared(ctx, pv); err != nil {
 		return err
 	}
-	if _, err := p.service.DeleteVolume(ctx, &csi.DeleteVolumeRequest{VolumeId: pv.Spec.CSI.VolumeHandle}); err != nil {
+	if err := p.applyPolicy(ctx, pv.Spec.CSI.VolumeHandle); err != nil {
 		return err
 	}
 	if err := p.letGo(ctx, pv); err != nil {
 		return err
 	}
 	return p.live.Delete(ctx, pv, client.Preconditions{UID: &pv.UID})
+}
+
+// applyPolicy reads the pool live, because the cache may still say Delete just after a change to Archive.
+func (p *provisioner) applyPolicy(ctx context.Context, handle string) error {
+	var pool v1alpha1.StoragePool
+	// A handle that is not one of ours names nothing to reclaim.
+	if id, malformed := volume.ParseID(handle); malformed == nil {
+		err := p.live.Get(ctx, client.ObjectKey{Name: id.Pool}, &pool)
+		if apierrors.IsNotFound(err) {
+			return fmt.Errorf("pool %s does not exist; see `stowage pool ls`", id.Pool)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return p.service.Reclaim(ctx, handle, pool.Spec.ReclaimPolicy)
 }
 
 // checkNotShared looks for a second PersistentVolume, which is how a volume is shared across namespaces.

@@ -48,6 +48,7 @@ type provisioner struct {
 type volumes interface {
 	csi.ControllerServer
 	Choose(request *csi.CreateVolumeRequest) (pool string, err error)
+	Reclaim(ctx context.Context, volumeID string, policy v1alpha1.ReclaimPolicy) error
 	Abandon(ctx context.Context, id volume.ID) error
 }
 
