@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/stowage-dev/stowage/internal/size"
 )
 
 // Holder is a node that has an image in use. The UID tells it from a later Node of the same name.
@@ -104,6 +106,9 @@ func (s Store) Fence(name string, lost func(Holder) (bool, error)) (Record, erro
 		return next, errors.Join(s.removeGeneration(name, record.Generation+1), s.write(next))
 	}
 	next.Generation++
+	if err := s.checkRoomToCopy(record, next); err != nil {
+		return Record{}, err
+	}
 	err = copyImage(s.Path(record), s.Path(next), record.SizeBytes)
 	if overtaken := s.checkNotOvertaken(record); overtaken != nil {
 		return Record{}, errors.Join(err, overtaken)
@@ -116,6 +121,33 @@ func (s Store) Fence(name string, lost func(Holder) (bool, error)) (Record, erro
 		return Record{}, err
 	}
 	return next, s.removeGeneration(name, record.Generation)
+}
+
+// checkRoomToCopy keeps a copy that cannot fit from filling the pool under the other volumes, at each try.
+func (s Store) checkRoomToCopy(from, to Record) error {
+	_, free, err := s.Space()
+	if err != nil {
+		return err
+	}
+	needed, err := allocated(s.Path(from))
+	if err != nil {
+		return err
+	}
+	// What an interrupted copy left will be overwritten.
+	reused, err := allocated(s.Path(to))
+	if err = s.absent(err); err != nil {
+		return err
+	}
+	if needed > free+reused {
+		return fmt.Errorf("a copy of volume %s needs %s, and its pool has %s free; delete files or volumes there",
+			from.Name, size.Format(needed), size.Format(free+reused))
+	}
+	return nil
+}
+
+func allocated(path string) (int64, error) {
+	stat, err := Fresh(path)
+	return int64(min(stat.Blocks*512, stat.Size)), err
 }
 
 func (s Store) holderIs(record Record, lost func(Holder) (bool, error)) (bool, error) {
