@@ -137,6 +137,16 @@ func TestACloneOfADirectoryKeepsWhatUsersCanSee(t *testing.T) {
 	expectAt(t, to+"/sparse", data, 100*mib)
 }
 
+func TestADeviceFileInAVolumeCannotBeOpened(t *testing.T) {
+	t.Parallel()
+	_, store := newPool(t, v1alpha1.PoolReplica1, 1)
+	null := filepath.Join(store.Path(create(t, store, "v", volume.Directory, mib)), "null")
+	must(t, unix.Mknod(null, unix.S_IFCHR|0o666, int(unix.Mkdev(1, 3))))
+	if _, err := os.ReadFile(null); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("reading a device file gave %v", err)
+	}
+}
+
 func TestOfManyNodesThatRaceForAnImageOneGetsIt(t *testing.T) {
 	t.Parallel()
 	pool, store := newPool(t, v1alpha1.PoolReplica3, 6)

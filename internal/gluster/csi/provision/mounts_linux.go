@@ -111,8 +111,9 @@ func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
 		return
 	}
 	fuse := mount.Client{Pool: pool.Name, SecretDir: m.secretDir(pool.Name), Point: MountPoint(m.RunDir, pool.Name)}
+	fuse.Flags = []string{volume.NoDevicesFlag}
 	if pool.Spec.Type != v1alpha1.PoolExternal {
-		fuse.Flags = []string{volume.QuotaClientFlag}
+		fuse.Flags = append(fuse.Flags, volume.QuotaClientFlag)
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var client sync.WaitGroup
