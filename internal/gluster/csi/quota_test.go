@@ -5,6 +5,7 @@ package csi_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,6 +41,28 @@ func TestTheQuotaHoldsOverSeveralSets(t *testing.T) {
 			// The sets learn of each other a round later, so a few more files may slip in on a busy machine.
 			if files := fill(t, dir, 14, func() { time.Sleep(3 * interval) }); files < 7 || files > 11 {
 				t.Errorf("%d MiB fitted into 8", files)
+			}
+		})
+	}
+}
+
+func TestNoVolumeIsMadeWhileASetIsOutOfReach(t *testing.T) {
+	for kind, bricks := range map[v1alpha1.PoolType]int{v1alpha1.PoolReplica1: 2, v1alpha1.PoolReplica3: 6, v1alpha1.PoolDisperse: 6} {
+		t.Run(string(kind), func(t *testing.T) {
+			d := newDriver(t, kind, bricks)
+			d.create(request("before", volume.Directory, 8*mib))
+			away := d.pool.Bricks[bricks/2:]
+			for _, brick := range away {
+				brick.Stop()
+			}
+			// Half of all names belong to the set that is there.
+			for i := range 8 {
+				if _, err := d.CreateVolume(t.Context(), request(fmt.Sprint("v", i), volume.Directory, 8*mib)); err == nil {
+					t.Fatalf("v%d was made on one set of two", i)
+				}
+			}
+			if made, _ := filepath.Glob(d.pool.Bricks[0].Root + "/volumes/v*"); len(made) > 0 {
+				t.Errorf("%v were left", made)
 			}
 		})
 	}

@@ -26,7 +26,10 @@ func (s Store) Create(record Record, source *Source) (Record, error) {
 	record.State, record.CreatedAt = Live, time.Now().UTC().Truncate(time.Second)
 	fresh := false
 	if !s.Single {
-		var err error
+		err := s.reachEverySet()
+		if err != nil {
+			return Record{}, err
+		}
 		if fresh, err = s.makeDir(record.Name); err != nil {
 			return Record{}, err
 		}

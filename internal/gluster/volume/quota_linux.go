@@ -2,8 +2,11 @@ package volume
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -20,11 +23,37 @@ const (
 	disableAttribute    = "glusterfs.quota.disable-check"
 )
 
+// distributorState is where a client shows, without asking any brick, which sets it reaches.
+const distributorState = ".meta/graphs/active/*-dht/private"
+
+var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
+
 // QuotaClientFlag makes a glusterfs client one that may start quotas.
 const QuotaClientFlag = "--client-pid=-14"
 
 // HasQuota tells whether Gluster limits and counts the volume's bytes.
 func (s Store) HasQuota(record Record) bool { return record.Kind == Directory && s.Sets > 0 }
+
+// reachEverySet fails while this mount lacks a set. Gluster would make a directory without it,
+// and later copy that there with no quota, too late for one to be started.
+func (s Store) reachEverySet() error {
+	if s.Sets < 2 {
+		return nil
+	}
+	states, _ := filepath.Glob(filepath.Join(s.Root, distributorState)) // the pattern is valid
+	if len(states) != 1 {
+		return ErrNotMounted
+	}
+	state, err := os.ReadFile(states[0])
+	if err != nil {
+		return err
+	}
+	reached := len(setIsUp.FindAll(state, -1))
+	if reached < int(s.Sets) {
+		return fmt.Errorf("only %d of the pool's %d sets answer: %w", reached, s.Sets, unix.ENOTCONN)
+	}
+	return nil
+}
 
 func (s Store) startQuota(record Record, fresh bool) error {
 	dir := s.dir(record.Name)
@@ -32,7 +61,8 @@ func (s Store) startQuota(record Record, fresh bool) error {
 	if err := setAttribute(dir, MarkAttribute, "true"); err != nil && (fresh || !errors.Is(err, unix.EPERM)) {
 		return err
 	}
-	return s.SetLimit(record, record.SizeBytes)
+	// If a set was lost meanwhile, the next try finds the directory still empty.
+	return errors.Join(s.SetLimit(record, record.SizeBytes), s.reachEverySet())
 }
 
 // SetLimit sets the quota on every brick that is up. No heal carries it to the others.
