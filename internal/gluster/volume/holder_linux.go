@@ -20,11 +20,11 @@ func (s Store) holderPath(name string, generation int) string {
 
 // Holder returns who has the image, or the zero Holder.
 func (s Store) Holder(record Record) (Holder, error) {
-	text, err := os.Readlink(s.holderPath(record.Name, record.Generation))
+	text, err := os.ReadFile(s.holderPath(record.Name, record.Generation))
 	if err != nil {
 		return Holder{}, s.absent(err)
 	}
-	node, uid, _ := strings.Cut(text, "@")
+	node, uid, _ := strings.Cut(string(text), "@")
 	return Holder{node, uid}, nil
 }
 
@@ -50,8 +50,7 @@ func (s Store) Hold(record Record, me Holder) error {
 	if record.Fencing {
 		return moving
 	}
-	// Making a link is atomic on all bricks of a set, and its content comes with it.
-	err := os.Symlink(me.Node+"@"+me.UID, s.holderPath(record.Name, record.Generation))
+	err := createWhole(me.Node+"@"+me.UID, s.holderPath(record.Name, record.Generation))
 	if errors.Is(err, fs.ErrExist) {
 		var holder Holder
 		if holder, err = s.Holder(record); err == nil && holder != me {
@@ -61,12 +60,28 @@ func (s Store) Hold(record Record, me Holder) error {
 	if err != nil {
 		return err
 	}
-	// We write the link and then read the record; Fence does the reverse. So one sees the other.
+	// We write the holder and then read the record; Fence does the reverse. So one sees the other.
 	now, err := s.Get(record.Name)
 	if err == nil && (now.Fencing || now.Generation != record.Generation) {
 		return moving
 	}
 	return err
+}
+
+// createWhole makes a file that appears with its content, unless it exists. A symbolic link would
+// be simpler, but racing clients can leave one with a different gfid on each brick, and unreadable.
+func createWhole(content, path string) error {
+	// Gluster puts a name of the form .NAME.suffix on the same set as NAME.
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(content)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Link(draft.Name(), path)
 }
 
 // Release gives up a node's hold on one generation of an image, if it has it.
