@@ -25,14 +25,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A session is one test's turn in the shared lab, with a namespace of its own.
-type session struct {
+// A turn is one test's time in the shared lab, with a namespace of its own.
+type turn struct {
 	*Lab
 	t         *testing.T
 	namespace string
 }
 
-func newSession(t *testing.T) session {
+func newTurn(t *testing.T) turn {
 	t.Helper()
 	release, err := Reserve(t.Context())
 	must(t, err)
@@ -49,7 +49,7 @@ func newSession(t *testing.T) session {
 	return s
 }
 
-func inLab(t *testing.T, l *Lab) session {
+func inLab(t *testing.T, l *Lab) turn {
 	t.Helper()
 	ceph, err := CephImage(t.Context())
 	must(t, err)
@@ -59,10 +59,10 @@ func inLab(t *testing.T, l *Lab) session {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "lab-test-"}}
 	namespace, err = client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
 	must(t, err)
-	return session{Lab: l, t: t, namespace: namespace.Name}
+	return turn{Lab: l, t: t, namespace: namespace.Name}
 }
 
-func (s session) kubectl(args ...string) (string, error) {
+func (s turn) kubectl(args ...string) (string, error) {
 	path, err := tools.Path(s.t.Context(), "kubectl")
 	must(s.t, err)
 	var stderr bytes.Buffer
@@ -76,12 +76,12 @@ func (s session) kubectl(args ...string) (string, error) {
 }
 
 // shell runs a script in the pod on a node.
-func (s session) shell(node, script string) (string, error) {
+func (s turn) shell(node, script string) (string, error) {
 	return s.kubectl("exec", node, "--", "bash", "-ec", script)
 }
 
 // eventually returns the output of the first run of the script that passes.
-func (s session) eventually(node, script string) (out string) {
+func (s turn) eventually(node, script string) (out string) {
 	s.t.Helper()
 	must(s.t, waitFor(s.t.Context(), script, func(context.Context) (err error) {
 		out, err = s.shell(node, script)
@@ -91,7 +91,7 @@ func (s session) eventually(node, script string) (out string) {
 }
 
 // startPod starts a privileged pod, named after its node, that sees the node's /dev and serves HTTP on port 80.
-func (s session) startPod(node string) {
+func (s turn) startPod(node string) {
 	s.t.Helper()
 	client, err := s.client()
 	must(s.t, err)
@@ -116,7 +116,7 @@ func (s session) startPod(node string) {
 }
 
 // startService lets the pod on n1 reach the pod on n2 by the name n2.
-func (s session) startService() {
+func (s turn) startService() {
 	s.t.Helper()
 	s.startPod("n1")
 	s.startPod("n2")
@@ -128,7 +128,7 @@ func (s session) startService() {
 const callService = "curl -sf --max-time 3 n2"
 
 func TestPodsHaveLogsAndTokensThatNameTheirNode(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	s.startPod("n3")
 	if logs, err := s.kubectl("logs", "n3"); !strings.Contains(logs, "Serving HTTP") {
 		t.Errorf("logs = %q, %v", logs, err)
@@ -140,7 +140,7 @@ func TestPodsHaveLogsAndTokensThatNameTheirNode(t *testing.T) {
 }
 
 func TestCephImageIsLikeUpstreams(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	s.startPod("n1")
 	for script, want := range map[string]string{
 		"ceph --version":                       "18.2.7",
@@ -158,7 +158,7 @@ func TestCephImageIsLikeUpstreams(t *testing.T) {
 }
 
 func TestCutLink(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	s.startService()
 	must(t, s.CutLink(t.Context(), "n2"))
 	if _, err := s.shell("n1", callService); err == nil {
@@ -169,7 +169,7 @@ func TestCutLink(t *testing.T) {
 }
 
 func TestKillNode(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	s.startService()
 	const listDisks = "find /dev -type b | sort"
 	disks := s.eventually("n2", listDisks)
@@ -192,7 +192,7 @@ func TestKillNode(t *testing.T) {
 }
 
 func TestAddAndPullDisk(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	s.startPod("n3")
 	checkDevices := func() {
 		t.Helper()
@@ -234,7 +234,7 @@ func TestAddAndPullDisk(t *testing.T) {
 }
 
 func TestLoadReplacesAnImage(t *testing.T) {
-	s := newSession(t)
+	s := newTurn(t)
 	const name = "localhost/lab-test:1"
 	var digests []string
 	for _, program := range []string{"pause", "forward"} {

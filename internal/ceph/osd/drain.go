@@ -99,14 +99,16 @@ func (p *pass) reportDrain(ctx context.Context, seen sighting) error {
 	return wait(after, ReasonDraining, "osd.%d is not safe to destroy: %d PGs %s", p.spec.OSDID, left, what)
 }
 
-// pgsLeft counts what Ceph waits for. A down OSD cannot say what it holds, so Ceph waits for every PG.
+// pgsLeft counts what Ceph waits for. An OSD that is down, or serves nothing
+// any more, may still have the only spare copy of a PG that is recovering.
 func pgsLeft(ctx context.Context, seen sighting) (count int, what string, err error) {
-	if seen.Up == 0 {
-		summary, err := seen.ceph.PGSummary(ctx)
-		return summary.Unclean(), "are not active and clean", err
+	if seen.Up == 1 {
+		if pgs, err := seen.ceph.PGsOn(ctx, seen.ID); err != nil || len(pgs) > 0 {
+			return len(pgs), "are still on it", err
+		}
 	}
-	pgs, err := seen.ceph.PGsOn(ctx, seen.ID)
-	return len(pgs), "are still on it", err
+	summary, err := seen.ceph.PGSummary(ctx)
+	return summary.Unclean(), "are not active and clean", err
 }
 
 // Pace gives a drain's rate in PGs a minute and the time that it still needs, once something has moved.
