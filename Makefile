@@ -12,8 +12,8 @@ test: ## Unit tests, and tests against a real API server
 	go test -timeout 30m ./...
 
 bench: ## Speed and memory against their targets (most parts need root)
-	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...
-	go test -tags e2e,bench -count=1 -timeout 30m -v -run TestBench ./test/e2e
+	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...; missed=$$?; \
+	go test -tags e2e,bench -count=1 -timeout 30m -v -run TestBench ./test/e2e && exit $$missed
 
 lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run

@@ -49,7 +49,7 @@ func (s Store) reachEverySet() error {
 		return err
 	}
 	reached := len(setIsUp.FindAll(state, -1))
-	if reached < int(s.Sets) {
+	if reached < s.Sets {
 		return fmt.Errorf("only %d of the pool's %d sets answer: %w", reached, s.Sets, unix.ENOTCONN)
 	}
 	return nil
