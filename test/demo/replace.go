@@ -66,5 +66,12 @@ func (d *demo) addOSDBeside(ctx context.Context, used lab.Disk) error {
 		return err
 	}
 	spare := disks[slices.IndexFunc(disks, func(disk lab.Disk) bool { return disk.Path != used.Path })]
-	return d.show(ctx, []string{"daemon", "add", "osd", spare.Node + ":" + spare.Path, "--wait"})
+	if err := d.show(ctx, []string{"daemon", "add", "osd", spare.Node + ":" + spare.Path, "--wait"}); err != nil {
+		return err
+	}
+	// The real Rook goes on to restart the other OSDs, and a drain is refused while one is down.
+	if err := d.AwaitRook(ctx); err != nil {
+		return err
+	}
+	return d.AwaitClean(ctx)
 }

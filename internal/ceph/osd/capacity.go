@@ -50,7 +50,7 @@ func (m drainModel) poolsOn(id int32) []client.Pool {
 func (m drainModel) unplaceable(id int32) (string, bool) {
 	for _, pool := range m.poolsOn(id) {
 		if places := m.crush.places(pool, m.stays); places < pool.Size {
-			return fmt.Sprintf("pool %s keeps %d copies, each on another %s, and only %d would have a place",
+			return fmt.Sprintf("pool %s keeps %d copies, each on another %s, and only %d would have a place on OSDs that are up and in",
 				pool.Name, pool.Size, m.crush.domainType(pool), places), true
 		}
 	}

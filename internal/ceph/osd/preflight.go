@@ -148,7 +148,7 @@ func (m drainModel) checkDrain(plan *Plan) *Refusal {
 		}
 		return nil
 	}
-	const wayOut = "add an OSD first, or pass --force to go on with fewer copies until there is one"
+	const wayOut = "add or bring back an OSD first, or pass --force to go on with fewer copies until there is one"
 	if problem, bad := m.unplaceable(id); bad {
 		return refuse(ReasonCannotDrain, "the drain of osd.%d could never end: %s; %s", id, problem, wayOut)
 	}

@@ -75,7 +75,7 @@ func TestOneDeadOSDOfThreeNeedsForce(t *testing.T) {
 	w.pull("sda")
 	w.round()
 	w.ask(spec{Action: replace})
-	w.says(w.until(0, ReasonCannotDrain), "pool data keeps 3 copies", "--force")
+	w.says(w.until(0, ReasonCannotDrain), "pool data keeps 3 copies", "up and in", "--force")
 	if len(w.ceph.changes) > 0 {
 		t.Fatalf("a refused drain told Ceph %v", w.ceph.changes)
 	}
