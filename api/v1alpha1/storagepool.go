@@ -186,6 +186,10 @@ type Brick struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	PVC string `json:"pvc,omitempty"`
+	// FileSystemUUID is that of a device which came with its brick. Adopting and importing set it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=36
+	FileSystemUUID string `json:"fileSystemUUID,omitempty"`
 }
 
 // Disperse is an erasure code.

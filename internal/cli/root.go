@@ -27,6 +27,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/cli/status"
 	"github.com/stowage-dev/stowage/internal/cli/volume"
+	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
@@ -45,7 +46,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewPS(env),
 	)
 	var groups drivegroup.Reader
-	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step, pool.Kind: pool.Step}
+	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step, pool.Kind: pool.Step, kadalu.StorageKind.Kind: pool.KadaluStep}
 	add("Declare",
 		apply.New(env, kinds, drivegroup.NewApply(env)),
 		apply.NewDiff(env, kinds),

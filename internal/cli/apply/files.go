@@ -92,7 +92,7 @@ func refuseKind(apiVersion, kind string) error {
 	case group == v1alpha1.GroupVersion.Group && kind == "StorageNode":
 		return errors.New("a StorageNode is written by its node's agent and by the operator; leave it out of the file")
 	}
-	return fmt.Errorf("kind %q of %q is not one that Stowage applies; give Ceph specs or DriveGroups", kind, apiVersion)
+	return fmt.Errorf("kind %q of %q is not one that Stowage applies; give Ceph specs, DriveGroups, StoragePools or KadaluStorages", kind, apiVersion)
 }
 
 func newApplier(ctx context.Context, env *cmdenv.Env, options service.Options) (*service.Applier, error) {

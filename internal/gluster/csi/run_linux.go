@@ -46,6 +46,8 @@ func Run(ctx context.Context, args []string) error {
 			return err
 		}
 		return list(store)
+	case AdoptPart, HandBackPart:
+		return takeOver(part, store, *layout)
 	case PurgePart:
 		if _, err := volume.ParseID(*pool + "/" + *name); err != nil {
 			return err

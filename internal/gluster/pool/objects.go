@@ -13,6 +13,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -74,9 +75,11 @@ func (o objects) service(m Member) *corev1.Service {
 func (o objects) class() *storagev1.StorageClass {
 	meta := o.meta(o.pool.ClassName())
 	meta.Namespace = ""
+	parameters := map[string]string{v1alpha1.PoolParameter: o.pool.Name}
+	maps.Copy(parameters, kadalu.ClassParameters(o.pool))
 	return &storagev1.StorageClass{
 		ObjectMeta: meta, Provisioner: v1alpha1.PoolDriver,
-		Parameters:           map[string]string{v1alpha1.PoolParameter: o.pool.Name},
+		Parameters:           parameters,
 		AllowVolumeExpansion: new(!o.pool.Spec.SingleVolume),
 	}
 }

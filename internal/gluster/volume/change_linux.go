@@ -178,7 +178,7 @@ func (s Store) Delete(name string, policy v1alpha1.ReclaimPolicy) (kept *Record,
 	case errors.Is(err, ErrNotFound) && (s.Single || policy != v1alpha1.ReclaimDelete):
 		return nil, nil
 	case errors.Is(err, ErrNotFound):
-		return nil, s.erase(name)
+		return nil, s.erase(Record{Name: name})
 	case err != nil:
 		return nil, err
 	case s.Single:
@@ -191,7 +191,7 @@ func (s Store) Delete(name string, policy v1alpha1.ReclaimPolicy) (kept *Record,
 	}
 	switch policy {
 	case v1alpha1.ReclaimDelete:
-		return nil, s.erase(name)
+		return nil, s.erase(record)
 	case v1alpha1.ReclaimArchive:
 		record.State = Archived
 	default:
@@ -213,11 +213,14 @@ func (s Store) Purge(name string) error {
 	if err := s.checkNotHeld(record); err != nil {
 		return err
 	}
-	return s.erase(name)
+	return s.erase(record)
 }
 
-func (s Store) erase(name string) error {
-	if err := os.RemoveAll(s.dir(name)); err != nil {
+func (s Store) erase(record Record) error {
+	if err := s.eraseOrigin(record); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(s.dir(record.Name)); err != nil {
 		return err
 	}
 	_, _, err := s.Space()

@@ -32,7 +32,9 @@ var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
 const QuotaClientFlag = "--client-pid=-14"
 
 // HasQuota tells whether Gluster limits and counts the volume's bytes.
-func (s Store) HasQuota(record Record) bool { return record.Kind == Directory && s.Sets > 0 }
+func (s Store) HasQuota(record Record) bool {
+	return record.Kind == Directory && s.Sets > 0 && !record.Unlimited
+}
 
 // reachEverySet fails while this mount lacks a set. Gluster would make a directory without it,
 // and later copy that there with no quota, too late for one to be started.
@@ -56,7 +58,7 @@ func (s Store) reachEverySet() error {
 }
 
 func (s Store) startQuota(record Record, fresh bool) error {
-	dir := s.dir(record.Name)
+	dir := s.QuotaDir(record)
 	// Gluster refuses the mark once the directory has entries, and it has none before the limit is set.
 	if err := setAttribute(dir, MarkAttribute, "true"); err != nil && (fresh || !errors.Is(err, unix.EPERM)) {
 		return err
@@ -67,7 +69,7 @@ func (s Store) startQuota(record Record, fresh bool) error {
 
 // SetLimit sets the quota on every brick that is up. No heal carries it to the others.
 func (s Store) SetLimit(record Record, limit int64) error {
-	return setAttribute(s.dir(record.Name), LimitAttribute, strconv.FormatInt(limit, 10))
+	return setAttribute(s.QuotaDir(record), LimitAttribute, strconv.FormatInt(limit, 10))
 }
 
 // Usage is what the bricks say of a directory volume.
@@ -80,7 +82,7 @@ type Usage struct {
 
 // Usage asks the bricks, which also makes them save their count: a restart forgets the rest.
 func (s Store) Usage(record Record) (Usage, error) {
-	dir := s.dir(record.Name)
+	dir := s.QuotaDir(record)
 	var stat unix.Statfs_t
 	if err := unix.Statfs(dir, &stat); err != nil {
 		return Usage{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
@@ -109,7 +111,7 @@ func (s Store) ShareUsage(record Record, used int64) error {
 	if s.Sets < 2 {
 		return nil
 	}
-	return setAttribute(s.dir(record.Name), totalUsageAttribute, strconv.FormatInt(used/s.Fragments, 10))
+	return setAttribute(s.QuotaDir(record), totalUsageAttribute, strconv.FormatInt(used/s.Fragments, 10))
 }
 
 // EnforceQuotas undoes the switch with which any user of any volume can turn off the whole pool's quotas.

@@ -7,6 +7,8 @@
 //	image.N   an image, in its Nth generation
 //	holder.N  a symbolic link that names the node which has image.N in use
 //
+// A directory volume adopted from Kadalu has only its record there. Its files and its quota stay at its Origin.
+//
 // The record is written last and goes last, so a directory without one is a
 // creation that was cut short. The pool alone is enough to rebuild its volumes.
 package volume
@@ -58,7 +60,11 @@ var (
 )
 
 // format is the version of Record. A later one is refused, so that an old release never drops its fields.
-const format = 1
+// Only a record with an Origin needs the second.
+const (
+	plainFormat = 1
+	format      = 2
+)
 
 // Record is all that a pool remembers about a volume.
 type Record struct {
@@ -73,6 +79,10 @@ type Record struct {
 	Claim string `json:"claim,omitempty"`
 	// Source is the ID of the volume that this one is a clone of.
 	Source string `json:"source,omitempty"`
+	// Origin is where Kadalu kept an adopted volume, from the root of the pool.
+	Origin string `json:"origin,omitempty"`
+	// Unlimited is true of an adopted directory that came without a quota.
+	Unlimited bool `json:"unlimited,omitempty"`
 	// Generation counts the times that an image was taken from its holder.
 	Generation int `json:"generation,omitempty"`
 	// Fencing is true while that is under way.

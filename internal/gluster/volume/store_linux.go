@@ -47,10 +47,21 @@ func (s Store) Path(r Record) string {
 	case WholePool:
 		return s.Root
 	case Directory:
+		if r.Origin != "" {
+			return s.QuotaDir(r)
+		}
 		return filepath.Join(s.dir(r.Name), "data")
 	default:
 		return filepath.Join(s.Root, ImagePath(r.Name, r.Generation))
 	}
+}
+
+// QuotaDir is the directory that bears a directory volume's quota.
+func (s Store) QuotaDir(r Record) string {
+	if r.Origin != "" {
+		return filepath.Join(s.Root, r.Origin)
+	}
+	return s.dir(r.Name)
 }
 
 // ImagePath is where an image is, from the root of its pool.
@@ -104,11 +115,18 @@ func (s Store) read(name string) (Record, error) {
 	if record.Format > format {
 		return Record{}, fmt.Errorf("volume %s was written by a later release; upgrade Stowage", name)
 	}
+	if record.Origin != "" {
+		if err := CheckOrigin(record.Origin); err != nil {
+			return Record{}, fmt.Errorf("the record of volume %s is damaged: %w", name, err)
+		}
+	}
 	return record, nil
 }
 
 func (s Store) write(record Record) error {
-	record.Format = format
+	if record.Format = plainFormat; record.Origin != "" {
+		record.Format = format
+	}
 	text, err := json.Marshal(record)
 	if err != nil {
 		return err

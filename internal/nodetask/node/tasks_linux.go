@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/nodetask/blockdev"
@@ -33,9 +34,26 @@ func runTask(ctx context.Context, task, request string) (string, error) {
 		}
 		defer os.RemoveAll(scratch)
 		return performAlone(ctx, request, func(r nodetask.Prepare) (nodetask.Action, error) { return prepare.Plan(ctx, host, r, scratch) })
+	case brick.Look{}.Task(), brick.TakeOver{}.Task():
+		return visitBrick(ctx, brick.Host{Root: "/proc/1/root", FindDisk: host.Find}, task, request)
 	default:
 		return "", errUsage
 	}
+}
+
+func visitBrick(ctx context.Context, host brick.Host, task, request string) (string, error) {
+	if task == (brick.TakeOver{}).Task() {
+		return decodeAndPerform(ctx, request, func(r brick.TakeOver) (nodetask.Action, error) {
+			return func(context.Context) (string, error) { return "done", host.TakeOver(r) }, nil
+		})
+	}
+	return decodeAndPerform(ctx, request, func(r brick.Look) (nodetask.Action, error) {
+		finding, err := host.Look(r)
+		return func(context.Context) (string, error) {
+			text, err := json.Marshal(finding)
+			return string(text), err
+		}, err
+	})
 }
 
 // performAlone keeps other tasks off the node's disks from the first check to the last write.

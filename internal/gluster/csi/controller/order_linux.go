@@ -11,6 +11,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
+	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
@@ -38,6 +39,7 @@ type order struct {
 	record   volume.Record
 	pool     string
 	poolType v1alpha1.PoolType
+	kadalu   kadalu.Selector
 	capacity *csi.CapacityRange
 }
 
@@ -93,11 +95,16 @@ func (o *order) readParameters(parameters map[string]string) error {
 		case ClaimNameParameter:
 			o.record.Claim = parameters[ClaimNamespaceParameter] + "/" + value
 		default:
-			if !strings.HasPrefix(name, "csi.storage.k8s.io/") {
-				return rpc.Invalidf("the class has the unknown parameter %q; it may have %s, %s, %s and %s",
+			if known, err := o.kadalu.Read(name, value); err != nil {
+				return rpc.Invalidf("%v", err)
+			} else if !known && !strings.HasPrefix(name, "csi.storage.k8s.io/") {
+				return rpc.Invalidf("the class has the unknown parameter %q; it may have %s, %s, %s and %s, and those of Kadalu",
 					name, v1alpha1.PoolParameter, TypeParameter, rpc.KindParameter, FSTypeParameter)
 			}
 		}
+	}
+	if o.kadalu.Image {
+		o.record.Kind = volume.Image
 	}
 	return nil
 }
@@ -120,8 +127,9 @@ func sizeFor(capacity *csi.CapacityRange, kind volume.Kind, least int64) (int64,
 
 // matches tells whether the class allows a pool. One that is a single volume must be asked for by name.
 func (o order) matches(p *pool) bool {
-	named := o.pool == p.name || o.pool == "" && !p.store.Single
-	return named && (o.poolType == "" || o.poolType == p.object.Load().Spec.Type)
+	named := o.pool == p.name || o.pool == "" && (!p.store.Single || o.kadalu.NamesPool())
+	spec := &p.object.Load().Spec
+	return named && (o.poolType == "" || o.poolType == spec.Type) && o.kadalu.Allows(p.name, spec)
 }
 
 // satisfiedBy tells whether a volume that exists under this name is the one asked for.

@@ -44,10 +44,14 @@ func (p *pool) loaded() bool {
 	return p.records != nil
 }
 
+func (p *pool) held() bool { return p.object.Load().Annotations[v1alpha1.HoldVolumesAnnotation] != "" }
+
 func (p *pool) ready() error {
 	switch {
 	case !p.object.Load().Serving():
 		return status.Errorf(codes.Unavailable, "pool %s does not serve; see `stowage pool describe %[1]s`", p.name)
+	case p.held():
+		return status.Errorf(codes.Unavailable, "pool %s is being adopted or imported, and its own volumes come first", p.name)
 	case !p.loaded():
 		return status.Errorf(codes.Unavailable, "pool %s is not mounted yet", p.name)
 	}
@@ -67,7 +71,7 @@ func (p *pool) refresh() error {
 		return nil
 	}
 	// With a set out of reach, Gluster lists the others and reports no error.
-	if !p.object.Load().Serving() {
+	if !p.object.Load().Serving() || p.held() {
 		return volume.ErrNotMounted
 	}
 	records, unreadable, err := p.store.List()

@@ -36,6 +36,7 @@ type upkeep struct {
 
 	bricks    bricks
 	reapplied time.Time
+	described int64
 	quotas    map[string]quotaState
 }
 
@@ -85,6 +86,7 @@ func (u *upkeep) round(ctx context.Context) (first error) {
 	if u.bricks = now; reapply {
 		u.reapplied = time.Now()
 	}
+	first = u.describe()
 	quotas := map[string]quotaState{}
 	for _, name := range u.pool.names() {
 		var err error
@@ -107,6 +109,19 @@ func (u *upkeep) round(ctx context.Context) (first error) {
 		return errors.Join(first, u.pool.store.EnforceQuotas())
 	}
 	return first
+}
+
+// describe keeps the pool's settings on its bricks, for an import.
+func (u *upkeep) describe() error {
+	object := u.pool.object.Load()
+	if object.Spec.External != nil || !u.bricks.allUp || object.Generation == u.described {
+		return nil
+	}
+	err := u.pool.store.Describe(&object.Spec)
+	if err == nil {
+		u.described = object.Generation
+	}
+	return err
 }
 
 func (u *upkeep) purged(name string) bool {

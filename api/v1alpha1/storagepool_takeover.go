@@ -1,0 +1,46 @@
+package v1alpha1
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// HoldVolumesAnnotation on a pool keeps the provisioner from making or changing its
+// volumes, while those that it brought along get their records and PersistentVolumes.
+const HoldVolumesAnnotation = "stowage.dev/hold-volumes"
+
+// SharesNodes tells whether the spec needs AllowSharedNodes.
+func (s *StoragePoolSpec) SharesNodes() bool {
+	for set := range slices.Chunk(s.Bricks, max(s.SetSize(), 1)) {
+		seen := map[string]bool{}
+		if s.Tiebreaker != nil {
+			seen[s.Tiebreaker.Node] = true
+		}
+		for _, brick := range set {
+			if brick.Node != "" && seen[brick.Node] {
+				return true
+			}
+			seen[brick.Node] = true
+		}
+	}
+	return false
+}
+
+// Portable returns the spec without what belongs to one cluster: where the bricks are, and how their pods run.
+func (s *StoragePoolSpec) Portable() *StoragePoolSpec {
+	spec := s.DeepCopy()
+	spec.VolumeID, spec.Suspend, spec.Tolerations, spec.Resources = "", false, nil, corev1.ResourceRequirements{}
+	for i := range spec.Bricks {
+		spec.Bricks[i].MoveTo(Brick{})
+	}
+	if spec.Tiebreaker != nil {
+		spec.Tiebreaker = &Tiebreaker{}
+	}
+	return spec
+}
+
+// MoveTo gives a brick the place of another.
+func (b *Brick) MoveTo(to Brick) {
+	b.Node, b.Path, b.Device, b.PVC, b.FileSystemUUID = to.Node, to.Path, to.Device, to.PVC, to.FileSystemUUID
+}

@@ -1,0 +1,159 @@
+package brick
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
+)
+
+const (
+	blamePrefix = "trusted.afr."
+	// These keep a Finding quick to make, and small.
+	blameSample = 1000
+	maxBlames   = 6
+	claimsBytes = 800
+)
+
+// Look reads what some storage holds.
+func (h Host) Look(request Look) (finding Finding, err error) {
+	at, err := h.reach(request.Place, false)
+	if errors.Is(err, errBlank) {
+		return Finding{Blank: true}, nil
+	} else if err != nil {
+		return finding, err
+	}
+	defer func() { err = errors.Join(err, at.close()) }()
+	if errors.Is(inspectUnstamped(at.root, Stamp{}), errBlank) {
+		return Finding{Blank: true}, nil
+	}
+	finding.FileSystemUUID = at.fileSystemUUID
+	if finding.VolumeID, err = uuidAttribute(at.root, volumeIDAttribute); err != nil {
+		return finding, err
+	}
+	var failures [5]error
+	finding.Stamp, failures[0] = stampOn(at.root)
+	finding.Served, failures[1] = served(at.root)
+	finding.PendingHeals, failures[2] = countIndex(at.root)
+	finding.Blames, failures[3] = sampleBlames(at.root)
+	failures[4] = finding.readVolumes(at.root)
+	return finding, errors.Join(failures[:]...)
+}
+
+func (f *Finding) readVolumes(root string) error {
+	contents, err := volume.ReadBrick(root)
+	f.Pool, f.Single = contents.Pool, contents.Single
+	room := claimsBytes
+	for _, record := range contents.Records {
+		if record.State != volume.Live {
+			continue
+		}
+		f.Volumes++
+		if room -= len(record.Claim) + len(`"",`); room > 0 && record.Claim != "" {
+			f.Claims = append(f.Claims, record.Claim)
+		}
+	}
+	return err
+}
+
+// stampOn returns nil for a root without a stamp.
+func stampOn(root string) (*Stamp, error) {
+	text, err := os.ReadFile(filepath.Join(root, stampFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var stamp Stamp
+	if err := json.Unmarshal(text, &stamp); err != nil {
+		return nil, fmt.Errorf("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
+	}
+	return &stamp, nil
+}
+
+func sampleBlames(root string) (names []string, err error) {
+	gfids, err := firstNames(filepath.Join(root, metaDir, "indices", "xattrop"), blameSample)
+	list, counts := make([]byte, 64<<10), make([]byte, 64)
+	for _, gfid := range gfids {
+		if uuid.Validate(gfid) != nil {
+			continue
+		}
+		// A file may be healed or removed meanwhile, which leaves no names.
+		file := filepath.Join(root, metaDir, gfid[:2], gfid[2:4], gfid)
+		n, _ := unix.Listxattr(file, list)
+		for attribute := range strings.SplitSeq(string(list[:max(n, 0)]), "\x00") {
+			name, isBlame := strings.CutPrefix(attribute, blamePrefix)
+			if !isBlame || name == "dirty" || slices.Contains(names, name) {
+				continue
+			}
+			if n, _ := unix.Getxattr(file, attribute, counts); n > 0 && slices.Max(counts[:n]) > 0 {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names[:min(len(names), maxBlames)], err
+}
+
+// TakeOver moves a brick between Kadalu and Stowage. It may be cut short, and run again in either direction.
+func (h Host) TakeOver(request TakeOver) (err error) {
+	at, err := h.reach(request.Place, true)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, at.close()) }()
+	id, idErr := uuidAttribute(at.root, volumeIDAttribute)
+	stamp, stampErr := stampOn(at.root)
+	switch err := errors.Join(idErr, stampErr); {
+	case err != nil:
+		return err
+	case id != request.KadaluID && id != request.Stamp.VolumeID:
+		return fmt.Errorf("its volume id is %q, and Kadalu's pool has %s", id, request.KadaluID)
+	case stamp != nil && (stamp.VolumeID != request.Stamp.VolumeID || stamp.Index != request.Stamp.Index):
+		return fmt.Errorf("it bears the stamp of %s of pool %s", Name(stamp.Index), stamp.Pool)
+	case request.Undo && stamp == nil && id == request.KadaluID:
+		return nil
+	}
+	if err := checkNotServed(at.root); err != nil {
+		return err
+	}
+	if request.Undo {
+		err = unstampRoot(at.root, request.KadaluID)
+	} else {
+		err = stampRoot(at.root, request.Stamp)
+	}
+	// A server that starts from now on finds the other's id, and exits. This finds one that slipped in before.
+	return errors.Join(err, checkNotServed(at.root))
+}
+
+func checkNotServed(root string) error {
+	busy, err := served(root)
+	if busy {
+		return errors.New("a Gluster server still has the brick open; end that process")
+	}
+	return err
+}
+
+// unstampRoot shuts our server out before it lets Kadalu's in.
+func unstampRoot(root, kadaluID string) error {
+	id, err := uuid.Parse(kadaluID)
+	if err != nil {
+		return fmt.Errorf("volume id %q: %w", kadaluID, err)
+	}
+	if err := os.Remove(filepath.Join(root, stampFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := unix.Setxattr(root, volumeIDAttribute, id[:], 0); err != nil {
+		return fmt.Errorf("set %s: %w", volumeIDAttribute, err)
+	}
+	return syncFileSystem(root)
+}

@@ -1,0 +1,78 @@
+package csi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/workload"
+	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+// The parts that the operator runs inside the provisioner's pod. Both take --pool and --layout.
+const (
+	// AdoptPart reads records as JSON, and gives them to Kadalu's volumes.
+	AdoptPart = "adopt"
+	// HandBackPart undoes that.
+	HandBackPart = "hand-back"
+)
+
+const takeoverTimeout = 5 * time.Minute
+
+// Records reads and changes pools' records through whichever provisioner is at work.
+type Records struct {
+	Config *rest.Config
+	Live   client.Reader
+}
+
+// List reads a pool's volumes.
+func (r Records) List(ctx context.Context, pool *v1alpha1.StoragePool) (Listing, error) {
+	remote, err := Connect(ctx, r.Config, r.Live)
+	if err != nil {
+		return Listing{}, err
+	}
+	return remote.List(ctx, pool)
+}
+
+// Adopt is volume.Store.Adopt.
+func (r Records) Adopt(ctx context.Context, pool *v1alpha1.StoragePool, claimed []volume.Record) error {
+	return r.run(ctx, AdoptPart, pool, claimed)
+}
+
+// HandBack is volume.Store.HandBack.
+func (r Records) HandBack(ctx context.Context, pool *v1alpha1.StoragePool) error {
+	return r.run(ctx, HandBackPart, pool, nil)
+}
+
+func (r Records) run(ctx context.Context, part string, pool *v1alpha1.StoragePool, records []volume.Record) error {
+	ctx, cancel := context.WithTimeout(ctx, takeoverTimeout)
+	defer cancel()
+	remote, err := Connect(ctx, r.Config, r.Live)
+	if err != nil {
+		return err
+	}
+	layout, err := json.Marshal(volume.LayoutOf(&pool.Spec))
+	if err != nil {
+		return err
+	}
+	input, err := json.Marshal(records)
+	if err != nil {
+		return err
+	}
+	var stderr bytes.Buffer
+	command := []string{settings.Binary, "csi", part, "--pool=" + pool.Name, "--layout=" + string(layout)}
+	streams := remotecommand.StreamOptions{Stdin: bytes.NewReader(input), Stderr: &stderr}
+	if err := kube.Exec(ctx, r.Config, remote.pod, workload.Provisioner, command, streams); err != nil {
+		return fmt.Errorf("in pod %s: %w %s", remote.pod, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package volume
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+// poolAttribute, on the root, has what a pool's spec says besides where things are. With the stamps it outlives the cluster.
+const poolAttribute = "trusted.stowage.pool"
+
+// Describe keeps a pool's settings on the pool itself. It writes only when they have changed.
+func (s Store) Describe(spec *v1alpha1.StoragePoolSpec) error {
+	text, err := json.Marshal(spec.Portable())
+	if err != nil {
+		return err
+	}
+	have, err := attribute(s.Root, poolAttribute)
+	if err != nil || bytes.Equal(have, text) {
+		return err
+	}
+	return setAttribute(s.Root, poolAttribute, string(text))
+}
+
+// attribute returns nothing for one that is not set.
+func attribute(path, name string) ([]byte, error) {
+	text := make([]byte, maxRecord)
+	n, err := unix.Getxattr(path, name, text)
+	if errors.Is(err, unix.ENODATA) {
+		return nil, nil
+	} else if err != nil {
+		return nil, &fs.PathError{Op: "read " + name + " of", Path: path, Err: err}
+	}
+	return text[:n], nil
+}
+
+// BrickContents is what one brick knows of its pool. A brick that missed a heal may be behind.
+type BrickContents struct {
+	// Pool is nil if the pool was never described.
+	Pool    *v1alpha1.StoragePoolSpec
+	Single  bool
+	Records []Record
+}
+
+// ReadBrick reads a brick's own directory, with no mount. It leaves out a record that is damaged.
+func ReadBrick(root string) (contents BrickContents, err error) {
+	text, err := attribute(root, poolAttribute)
+	if text != nil {
+		err = json.Unmarshal(text, &contents.Pool)
+	}
+	if err != nil {
+		return contents, fmt.Errorf("read the pool's settings: %w", err)
+	}
+	add := func(dir, name string) bool {
+		var record Record
+		text, err := attribute(dir, name)
+		if err != nil || json.Unmarshal(text, &record) != nil {
+			return false
+		}
+		contents.Records = append(contents.Records, record)
+		return true
+	}
+	if contents.Single = add(root, rootRecordAttribute); contents.Single {
+		return contents, nil
+	}
+	entries, err := os.ReadDir(filepath.Join(root, volumesDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return contents, nil
+	}
+	for _, entry := range entries {
+		add(filepath.Join(root, volumesDir, entry.Name()), recordAttribute)
+	}
+	return contents, err
+}
