@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&StorageNode{}, &StorageNodeList{},
 		&DriveGroup{}, &DriveGroupList{},
 		&StoragePool{}, &StoragePoolList{},
+		&PoolOperation{}, &PoolOperationList{},
 		&OSDRemoval{}, &OSDRemovalList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

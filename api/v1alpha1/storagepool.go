@@ -28,6 +28,8 @@ const (
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="a pool's name has at most 40 lower-case letters, digits and inner hyphens"
+// +kubebuilder:validation:XValidation:rule="self.spec.type == oldSelf.spec.type || has(oldSelf.status) && has(oldSelf.status.nextLayout) && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks != oldSelf.spec.bricks",message="type cannot change by an edit; `stowage pool expand` raises a pool to Replica3, after which the manifest must say so too",fieldPath=".spec.type"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.bricks) || !has(oldSelf.spec.bricks) || self.spec.bricks == oldSelf.spec.bricks || has(oldSelf.status) && has(oldSelf.status.nextLayout) && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks == dyn(oldSelf.status.nextLayout.bricks)",message="bricks cannot be reordered, changed, added or removed by an edit; use `stowage pool replace-brick` or `stowage pool expand`, and then copy the pool's bricks into its manifest",fieldPath=".spec.bricks"
 type StoragePool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -93,14 +95,13 @@ const (
 type StoragePoolSpec struct {
 	// Type says how the pool protects its data.
 	// +required
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="type cannot change; make another pool and copy the data"
 	Type PoolType `json:"type"`
 	// Bricks hold the data. Neighbours form a set, and each file lives on one set.
+	// Only a PoolOperation changes them, or the type.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=96
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="bricks cannot be reordered, changed, added or removed: the data on each depends on its position"
 	Bricks []Brick `json:"bricks,omitempty"`
 	// Disperse gives the erasure code of a Disperse pool.
 	// +optional

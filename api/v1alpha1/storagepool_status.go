@@ -68,6 +68,22 @@ type StoragePoolStatus struct {
 	// Tiebreaker is the state of spec.tiebreaker.
 	// +optional
 	Tiebreaker *BrickStatus `json:"tiebreaker,omitempty"`
+	// Operation names the PoolOperation that is at work on the pool.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Operation string `json:"operation,omitempty"`
+	// NextLayout is the one change of spec.type and spec.bricks that is allowed. An operation sets it, and makes that change.
+	// +optional
+	NextLayout *PoolLayout `json:"nextLayout,omitempty"`
+	// LayoutRevision rises with each such change. The bricks' stamps follow it.
+	// +optional
+	LayoutRevision int32 `json:"layoutRevision,omitempty"`
+	// OutdatedMounts names the nodes whose mount holder runs an older image, 64 at most.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=253
+	OutdatedMounts []string `json:"outdatedMounts,omitempty"`
 	// HealToken is the last value of the heal annotation that was acted on.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
@@ -75,6 +91,18 @@ type StoragePoolStatus struct {
 	// CertificatesExpireAt is when the present TLS certificates end. They are renewed long before.
 	// +optional
 	CertificatesExpireAt *metav1.Time `json:"certificatesExpireAt,omitempty"`
+}
+
+// PoolLayout is the part of a pool's spec that only an operation may change.
+type PoolLayout struct {
+	// Type is the next spec.type.
+	// +required
+	Type PoolType `json:"type"`
+	// Bricks are the next spec.bricks.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=96
+	Bricks []Brick `json:"bricks"`
 }
 
 // PoolUsage is the room and the backlog of a brick, a set or a pool.
@@ -129,6 +157,18 @@ type BrickStatus struct {
 	// Stamped is true once the brick bears the pool's identity. It is never stamped again.
 	// +optional
 	Stamped bool `json:"stamped,omitempty"`
+	// Generation counts the brick's replacements. Storage of an earlier one is refused.
+	// +optional
+	Generation int32 `json:"generation,omitempty"`
+	// Joining is true from when an operation gives the brick blank storage until it has that stamped.
+	// +optional
+	Joining bool `json:"joining,omitempty"`
+	// Stopped keeps the brick without a pod, for its replacement.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+	// Outdated is true while its pod runs an older image, or with older resources or tolerations.
+	// +optional
+	Outdated bool `json:"outdated,omitempty"`
 
 	PoolUsage `json:",inline"`
 }

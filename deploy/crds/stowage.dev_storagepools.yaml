@@ -64,8 +64,9 @@ spec:
                   node, where they fail together.
                 type: boolean
               bricks:
-                description: Bricks hold the data. Neighbours form a set, and each
-                  file lives on one set.
+                description: |-
+                  Bricks hold the data. Neighbours form a set, and each file lives on one set.
+                  Only a PoolOperation changes them, or the type.
                 items:
                   description: Brick is a directory on a node, a whole disk, or a
                     PersistentVolumeClaim.
@@ -106,10 +107,6 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
-                x-kubernetes-validations:
-                - message: 'bricks cannot be reordered, changed, added or removed:
-                    the data on each depends on its position'
-                  rule: self == oldSelf
               disperse:
                 description: Disperse gives the erasure code of a Disperse pool.
                 properties:
@@ -362,9 +359,6 @@ spec:
                 - External
                 maxLength: 16
                 type: string
-                x-kubernetes-validations:
-                - message: type cannot change; make another pool and copy the data
-                  rule: self == oldSelf
               volumeID:
                 description: |-
                   VolumeID re-creates a pool over its old bricks: give the status.volumeID that
@@ -449,6 +443,15 @@ spec:
                         are not recorded.
                       format: int64
                       type: integer
+                    generation:
+                      description: Generation counts the brick's replacements. Storage
+                        of an earlier one is refused.
+                      format: int32
+                      type: integer
+                    joining:
+                      description: Joining is true from when an operation gives the
+                        brick blank storage until it has that stamped.
+                      type: boolean
                     message:
                       description: Message says why a brick is not up.
                       maxLength: 2048
@@ -457,6 +460,10 @@ spec:
                       description: Node is where the brick runs, or last ran.
                       maxLength: 253
                       type: string
+                    outdated:
+                      description: Outdated is true while its pod runs an older image,
+                        or with older resources or tolerations.
+                      type: boolean
                     pendingHeals:
                       description: PendingHeals counts the files and directories of
                         which some copy is behind.
@@ -479,6 +486,10 @@ spec:
                       - Down
                       - Refused
                       type: string
+                    stopped:
+                      description: Stopped keeps the brick without a pod, for its
+                        replacement.
+                      type: boolean
                   required:
                   - state
                   type: object
@@ -574,6 +585,87 @@ spec:
                 - Degraded
                 - Unavailable
                 type: string
+              layoutRevision:
+                description: LayoutRevision rises with each such change. The bricks'
+                  stamps follow it.
+                format: int32
+                type: integer
+              nextLayout:
+                description: NextLayout is the one change of spec.type and spec.bricks
+                  that is allowed. An operation sets it, and makes that change.
+                properties:
+                  bricks:
+                    description: Bricks are the next spec.bricks.
+                    items:
+                      description: Brick is a directory on a node, a whole disk, or
+                        a PersistentVolumeClaim.
+                      properties:
+                        device:
+                          description: Device is a blank disk, by its identity or
+                            any of its names. From then on it is found by identity.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        node:
+                          description: Node has the path or the device.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        path:
+                          description: Path is a directory on a file system with extended
+                            attributes. The data goes into data/brick below it.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: a path is absolute, below /, and without . or
+                              ..
+                            rule: self.matches('^(/[^/]+)+/?$') && !self.matches('/[.][.]?(/|$)')
+                        pvc:
+                          description: PVC is a file-system claim in Stowage's namespace.
+                            The data goes into data/brick on it.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a brick has exactly one of path, device and pvc
+                        rule: '[has(self.path), has(self.device), has(self.pvc)].exists_one(given,
+                          given)'
+                      - message: a path or a device needs a node, and a pvc takes
+                          none
+                        rule: has(self.node) != has(self.pvc)
+                    maxItems: 96
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  type:
+                    description: Type is the next spec.type.
+                    enum:
+                    - Replica1
+                    - Replica2
+                    - Replica3
+                    - Arbiter
+                    - Disperse
+                    - External
+                    maxLength: 16
+                    type: string
+                required:
+                - bricks
+                - type
+                type: object
+              operation:
+                description: Operation names the PoolOperation that is at work on
+                  the pool.
+                maxLength: 63
+                type: string
+              outdatedMounts:
+                description: OutdatedMounts names the nodes whose mount holder runs
+                  an older image, 64 at most.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               pendingHeals:
                 description: PendingHeals counts the files and directories of which
                   some copy is behind.
@@ -649,6 +741,15 @@ spec:
                       are not recorded.
                     format: int64
                     type: integer
+                  generation:
+                    description: Generation counts the brick's replacements. Storage
+                      of an earlier one is refused.
+                    format: int32
+                    type: integer
+                  joining:
+                    description: Joining is true from when an operation gives the
+                      brick blank storage until it has that stamped.
+                    type: boolean
                   message:
                     description: Message says why a brick is not up.
                     maxLength: 2048
@@ -657,6 +758,10 @@ spec:
                     description: Node is where the brick runs, or last ran.
                     maxLength: 253
                     type: string
+                  outdated:
+                    description: Outdated is true while its pod runs an older image,
+                      or with older resources or tolerations.
+                    type: boolean
                   pendingHeals:
                     description: PendingHeals counts the files and directories of
                       which some copy is behind.
@@ -679,6 +784,9 @@ spec:
                     - Down
                     - Refused
                     type: string
+                  stopped:
+                    description: Stopped keeps the brick without a pod, for its replacement.
+                    type: boolean
                 required:
                 - state
                 type: object
@@ -695,6 +803,20 @@ spec:
         - message: a pool's name has at most 40 lower-case letters, digits and inner
             hyphens
           rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')
+        - fieldPath: .spec.type
+          message: type cannot change by an edit; `stowage pool expand` raises a pool
+            to Replica3, after which the manifest must say so too
+          rule: self.spec.type == oldSelf.spec.type || has(oldSelf.status) && has(oldSelf.status.nextLayout)
+            && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks
+            != oldSelf.spec.bricks
+        - fieldPath: .spec.bricks
+          message: bricks cannot be reordered, changed, added or removed by an edit;
+            use `stowage pool replace-brick` or `stowage pool expand`, and then copy
+            the pool's bricks into its manifest
+          rule: '!has(self.spec.bricks) || !has(oldSelf.spec.bricks) || self.spec.bricks
+            == oldSelf.spec.bricks || has(oldSelf.status) && has(oldSelf.status.nextLayout)
+            && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks
+            == dyn(oldSelf.status.nextLayout.bricks)'
     served: true
     storage: true
     subresources:

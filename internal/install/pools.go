@@ -16,6 +16,8 @@ func poolRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		rule(ours, "storagepools", readAnd("patch")),
 		rule(ours, "storagepools/status", only("patch")),
+		rule(ours, "pooloperations", readAnd("patch")),
+		rule(ours, "pooloperations/status", only("patch")),
 		rule("storage.k8s.io", "storageclasses", only("get", "create", "delete")),
 	}
 }
@@ -26,7 +28,7 @@ func poolHomeRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		rule(core, "secrets", only("get")),
 		rule(core, "services", keep),
-		rule(core, "pods", only("delete")),
+		rule(core, "pods", only("patch", "delete")),
 		rule("apps", "statefulsets", keep),
 		rule("policy", "poddisruptionbudgets", keep),
 	}

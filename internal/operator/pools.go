@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -8,13 +9,18 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/operation"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 func addPoolController(mgr manager.Manager, live client.Client, installed settings.Settings) error {
-	return (&pool.Reconciler{
+	pools := &pool.Reconciler{
 		Live: live, Settings: installed, Bricks: brick.Control{}, Others: rook.DiskUsers{Live: live},
 		Events: mgr.GetEventRecorder("stowage"), Now: time.Now,
-	}).Register(mgr)
+	}
+	operations := &operation.Reconciler{Cluster: operation.Cluster{
+		Live: live, Settings: installed, Others: pools.Others, Bricks: pools.Bricks, Exec: operation.ExecWith(mgr.GetConfig()), Now: time.Now,
+	}, Events: pools.Events}
+	return errors.Join(pools.Register(mgr), operations.Register(mgr))
 }

@@ -89,7 +89,7 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 	switch {
 	case claimed && !claim.Of(v1alpha1.ClaimStoragePool, pool.Name)(held):
 		return unfitf("the disk is %s; use another", claim.Describe(held))
-	case pool.Spec.VolumeID != "":
+	case pool.Spec.VolumeID != "" && !m.Status.Joining:
 		made := volfile.BrickUUID(pool.Spec.VolumeID, m.Index)
 		if !slices.ContainsFunc(disk.Signatures, func(s v1alpha1.Signature) bool { return s.UUID == made }) {
 			return unfitf("the disk does not hold this brick of volume %s; check the id, and the order of the bricks", pool.Spec.VolumeID)
@@ -106,13 +106,13 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 	return err
 }
 
-// checkOverlap gives storage to the older pool, and within a pool to the earlier brick.
+// checkOverlap gives storage to the older pool, and within a pool to the earlier brick. A joining brick comes last.
 func (a Admission) checkOverlap(ctx context.Context, pool *v1alpha1.StoragePool, m Member) error {
 	for _, earlier := range Members(pool) {
-		if earlier.Index == m.Index {
+		if earlier.Index == m.Index && !m.Status.Joining {
 			break
 		}
-		if overlap(earlier, m) {
+		if earlier.Index != m.Index && overlap(earlier, m) {
 			return unfitf("it is also the storage of %s; give each brick its own", earlier)
 		}
 	}
@@ -121,7 +121,7 @@ func (a Admission) checkOverlap(ctx context.Context, pool *v1alpha1.StoragePool,
 		return err
 	}
 	for _, other := range pools.Items {
-		if other.Name == pool.Name || older(pool, &other) {
+		if other.Name == pool.Name || older(pool, &other) && !m.Status.Joining {
 			continue
 		}
 		if pool.Spec.VolumeID != "" && pool.Spec.VolumeID == other.Status.VolumeID {

@@ -83,7 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	p := &pass{
 		Reconciler: r, pool: pool, saved: pool.DeepCopy(), objects: objects{pool, r.Settings},
-		unfit: map[int]string{}, seen: map[int]*sighting{},
+		unfit: map[int]string{},
 	}
 	startStatus(pool)
 	if !deleted {

@@ -67,7 +67,7 @@ func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone b
 		}
 	}
 	p.pool.Status.Health = v1alpha1.PoolUnavailable
-	pods, err := p.listPods(ctx)
+	pods, err := p.watcher().listPods(ctx, p.pool)
 	if err != nil {
 		return outcome, false, err
 	}

@@ -102,7 +102,7 @@ func (p *pass) keepBricks(ctx context.Context) error {
 // replaceStuckPods lets a new toleration or image reach a pod that has not started without it.
 func (p *pass) replaceStuckPods(ctx context.Context) error {
 	for _, m := range Members(p.pool) {
-		pod := p.seen[m.Index].pod
+		pod := p.seen[m.Index].Pod
 		if pod == nil || pod.Status.Phase != corev1.PodPending || pod.DeletionTimestamp != nil || p.unfit[m.Index] != "" {
 			continue
 		}

@@ -23,9 +23,6 @@ type Member struct {
 
 // Members lists a pool's bricks in order, and then its tiebreaker.
 func Members(pool *v1alpha1.StoragePool) []Member {
-	unseen := func() *v1alpha1.BrickStatus {
-		return &v1alpha1.BrickStatus{State: v1alpha1.BrickDown, Message: "it has not started yet"}
-	}
 	var members []Member
 	for index, spec := range pool.Spec.Bricks {
 		member := Member{index, fmt.Sprintf("brick-%s-%d", pool.Name, index), spec, unseen()}
@@ -42,6 +39,10 @@ func Members(pool *v1alpha1.StoragePool) []Member {
 		members = append(members, member)
 	}
 	return members
+}
+
+func unseen() *v1alpha1.BrickStatus {
+	return &v1alpha1.BrickStatus{State: v1alpha1.BrickDown, Message: "it has not started yet"}
 }
 
 // ID is the member's index as text, or "tiebreaker".
@@ -86,11 +87,11 @@ func startStatus(pool *v1alpha1.StoragePool) {
 	if status.VolumeID = pool.Spec.VolumeID; status.VolumeID == "" {
 		status.VolumeID = string(pool.UID)
 	}
-	for _, member := range Members(pool)[len(status.Bricks):] {
-		if member.Index == volfile.Tiebreaker {
-			status.Tiebreaker = member.Status
-		} else {
-			status.Bricks = append(status.Bricks, *member.Status)
-		}
+	settleLayout(pool)
+	for len(status.Bricks) < len(pool.Spec.Bricks) {
+		status.Bricks = append(status.Bricks, *unseen())
+	}
+	if pool.Spec.Tiebreaker != nil && status.Tiebreaker == nil {
+		status.Tiebreaker = unseen()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -20,8 +19,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
-const orderPatience = 5 * time.Minute
-
 // pass is one visit to one pool.
 type pass struct {
 	*Reconciler
@@ -33,7 +30,7 @@ type pass struct {
 	credentials credentials.Set
 	// unfit and seen are keyed by a member's index.
 	unfit map[int]string
-	seen  map[int]*sighting
+	seen  map[int]*Sighting
 }
 
 // save stores the status. It replaces what any Member points to.
@@ -146,17 +143,10 @@ func (p *pass) heal(ctx context.Context) error {
 }
 
 func (p *pass) order(ctx context.Context, members []Member, order brick.Order) error {
-	ctx, cancel := context.WithTimeout(ctx, orderPatience)
-	defer cancel()
 	failures := make([]error, len(members))
 	var ordering sync.WaitGroup
 	for i, m := range members {
-		seen := p.seen[m.Index]
-		ordering.Go(func() {
-			if err := p.Bricks.Order(ctx, seen.address(), order, p.credentials.OrderKey(), seen.report.Nonce); err != nil {
-				failures[i] = fmt.Errorf("%s %s: %w", order, m, err)
-			}
-		})
+		ordering.Go(func() { failures[i] = p.watcher().Order(ctx, p.pool, p.seen[m.Index], order) })
 	}
 	ordering.Wait()
 	return errors.Join(failures...)

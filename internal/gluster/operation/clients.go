@@ -1,0 +1,106 @@
+package operation
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/node"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/provision"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/workload"
+	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+const (
+	execPatience = 20 * time.Second
+	// nudgeAnnotation is put on a pod because any change to one makes the kubelet refresh its Secrets at once.
+	nudgeAnnotation = "stowage.dev/refreshed"
+)
+
+// Exec runs a command in a pod's first container, and returns what it printed.
+type Exec func(ctx context.Context, pod *corev1.Pod, command ...string) (string, error)
+
+// ExecWith returns the real Exec.
+func ExecWith(config *rest.Config) Exec {
+	return func(ctx context.Context, pod *corev1.Pod, command ...string) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, execPatience)
+		defer cancel()
+		var stdout, stderr bytes.Buffer
+		streams := remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}
+		if err := kube.Exec(ctx, config, client.ObjectKeyFromObject(pod), pod.Spec.Containers[0].Name, command, streams); err != nil {
+			return "", fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))
+		}
+		return stdout.String(), nil
+	}
+}
+
+// AwaitClients waits until the graph in use by every mount of the pool passes a test of its translators' names.
+func (p *Pass) AwaitClients(ctx context.Context, current func(translators []string) bool) (*reconcile.Outcome, error) {
+	holders, err := p.holders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	provisioners, err := p.pods(ctx, settings.Labels(workload.Provisioner))
+	if err != nil {
+		return nil, err
+	}
+	var behind []string
+	for _, pod := range slices.Concat(holders, provisioners) {
+		if pod.Status.Phase != corev1.PodRunning {
+			continue // it reads the Secret when it starts
+		}
+		point := node.Dirs{Kubelet: p.Settings.KubeletDir}.PoolMount(p.Pool.Name)
+		if pod.Labels[v1alpha1.PoolLabel] == "" {
+			point = provision.MountPoint(provision.RunDir, p.Pool.Name)
+		}
+		names, err := p.Exec(ctx, &pod, "ls", path.Join(point, ".meta/graphs/active")+"/")
+		if err == nil && current(strings.Fields(names)) {
+			continue
+		}
+		if behind = append(behind, fmt.Sprintf("pod %s on %s", pod.Name, pod.Spec.NodeName)); err != nil {
+			behind[len(behind)-1] += fmt.Sprintf(" (%v)", err)
+		}
+		if err := p.nudge(ctx, &pod); err != nil {
+			return nil, err
+		}
+	}
+	if len(behind) > 0 {
+		return p.Wait("%d mounts have not taken up the new layout, such as that of %s; if a node is gone for good, delete the Node", len(behind), behind[0])
+	}
+	return nil, nil
+}
+
+// nudge has a pod's Secret refreshed, at most every few seconds.
+func (p *Pass) nudge(ctx context.Context, pod *corev1.Pod) error {
+	before := pod.DeepCopy()
+	if pod.Annotations == nil {
+		pod.Annotations = map[string]string{}
+	}
+	pod.Annotations[nudgeAnnotation] = strconv.FormatInt(p.Now().Truncate(5*time.Second).Unix(), 10)
+	return client.IgnoreNotFound(p.Live.Patch(ctx, pod, client.MergeFrom(before)))
+}
+
+func (p *Pass) holders(ctx context.Context) ([]corev1.Pod, error) {
+	labels := settings.Labels(workload.MountHolder)
+	labels[v1alpha1.PoolLabel] = p.Pool.Name
+	return p.pods(ctx, labels)
+}
+
+func (p *Pass) pods(ctx context.Context, labels map[string]string) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := p.Live.List(ctx, &pods, client.InNamespace(p.Settings.Namespace), client.MatchingLabels(labels))
+	return pods.Items, err
+}
