@@ -44,7 +44,7 @@ type Disk struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Transport string `json:"transport,omitempty"`
-	// NUMANode is the NUMA node of the disk's controller, where known.
+	// NUMANode is the NUMA node of the disk's controllers, where they have one in common, unless spec.overrides gives another.
 	// +optional
 	NUMANode *int32 `json:"numaNode,omitempty"`
 	// Slot is the enclosure or PCIe slot that holds the disk, where known.

@@ -51,6 +51,9 @@ type StorageNodeSpec struct {
 	// +listMapKey=kind
 	// +kubebuilder:validation:MaxItems=2048
 	Lights []Light `json:"lights,omitempty"`
+	// Overrides correct what the kernel says of the node. The status shows the result.
+	// +optional
+	Overrides HardwareOverrides `json:"overrides,omitzero"`
 }
 
 // LightKind is one of the two lights of a disk's bay.
@@ -129,6 +132,9 @@ type StorageNodeStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=1024
 	Disks []Disk `json:"disks,omitempty"`
+	// Topology is how the node's CPUs are arranged.
+	// +optional
+	Topology *Topology `json:"topology,omitempty"`
 	// ObservedAt is the time of the scan that last changed this status.
 	// +optional
 	ObservedAt *metav1.Time `json:"observedAt,omitempty"`

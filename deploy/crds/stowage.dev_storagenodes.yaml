@@ -130,6 +130,45 @@ spec:
                 - diskID
                 - kind
                 x-kubernetes-list-type: map
+              overrides:
+                description: Overrides correct what the kernel says of the node. The
+                  status shows the result.
+                properties:
+                  disks:
+                    description: Disks gives some disks another NUMA node.
+                    items:
+                      description: DiskOverride gives one disk its NUMA node.
+                      properties:
+                        diskID:
+                          description: DiskID is the disk's stable identity.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        numaNode:
+                          description: NUMANode replaces the kernel's answer.
+                          format: int32
+                          maximum: 1023
+                          minimum: 0
+                          type: integer
+                      required:
+                      - diskID
+                      - numaNode
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - diskID
+                    x-kubernetes-list-type: map
+                  sysroot:
+                    description: |-
+                      Sysroot is a folder on the node that holds a tree sys/devices/system. CPUs and NUMA nodes
+                      are read from it in place of the real one. Disks are always read from the real one.
+                    maxLength: 4096
+                    type: string
+                    x-kubernetes-validations:
+                    - message: sysroot must be an absolute path on the node
+                      rule: self.startsWith('/')
+                type: object
             type: object
           status:
             description: Status is written by the node's agent alone.
@@ -183,8 +222,9 @@ spec:
                       maxLength: 64
                       type: string
                     numaNode:
-                      description: NUMANode is the NUMA node of the disk's controller,
-                        where known.
+                      description: NUMANode is the NUMA node of the disk's controllers,
+                        where they have one in common, unless spec.overrides gives
+                        another.
                       format: int32
                       type: integer
                     osds:
@@ -389,6 +429,101 @@ spec:
                   had before that scan began.
                 maxLength: 253
                 type: string
+              topology:
+                description: Topology is how the node's CPUs are arranged.
+                properties:
+                  cores:
+                    description: Cores lists the physical cores that containers can
+                      run on, by their first CPU.
+                    items:
+                      description: Core is one physical core.
+                      properties:
+                        baseFrequencyKHz:
+                          description: BaseFrequencyKHz is the lowest base frequency
+                            of its threads, where known. SST-BF raises it on some
+                            cores.
+                          format: int64
+                          type: integer
+                        cpus:
+                          description: CPUs are the core's threads, in rising order.
+                          items:
+                            format: int32
+                            type: integer
+                          maxItems: 8192
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        energyPreference:
+                          description: EnergyPreference is that of its first thread,
+                            such as performance. SST-CP's tiers go by it.
+                          maxLength: 256
+                          type: string
+                        id:
+                          description: ID is unique on the node.
+                          format: int32
+                          type: integer
+                        numaNode:
+                          description: NUMANode is the core's NUMA node, where known.
+                          format: int32
+                          type: integer
+                        socket:
+                          description: Socket is the socket that holds the core.
+                          format: int32
+                          type: integer
+                      required:
+                      - cpus
+                      - id
+                      - socket
+                      type: object
+                    maxItems: 8192
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  error:
+                    description: Error says why the CPUs could not be read. The other
+                      fields are then empty.
+                    maxLength: 1024
+                    type: string
+                  isolated:
+                    description: Isolated lists the online CPUs that the kernel's
+                      scheduler leaves alone, such as 2-5,8.
+                    maxLength: 32768
+                    type: string
+                  numaNodes:
+                    description: NUMANodes lists the NUMA nodes, also those without
+                      a CPU.
+                    items:
+                      description: NUMANode is one NUMA node.
+                      properties:
+                        distances:
+                          description: Distances has the firmware's distance to each
+                            entry of numaNodes, in their order, where known.
+                          items:
+                            format: int32
+                            type: integer
+                          maxItems: 1024
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        id:
+                          description: ID is the kernel's number for it.
+                          format: int32
+                          type: integer
+                      required:
+                      - id
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  offline:
+                    description: Offline lists the CPUs that are present but switched
+                      off.
+                    maxLength: 32768
+                    type: string
+                  withheld:
+                    description: Withheld lists the online CPUs that lie outside the
+                      node's root cgroup, as on a node that is itself a container.
+                    maxLength: 32768
+                    type: string
+                type: object
             type: object
         type: object
     served: true

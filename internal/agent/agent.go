@@ -1,4 +1,4 @@
-// Package agent publishes one node's disks in its StorageNode. It runs on every
+// Package agent publishes one node's disks and CPUs in its StorageNode. It runs on every
 // node, so it keeps no cache of the cluster and only reads the disks.
 package agent
 

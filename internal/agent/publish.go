@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -26,6 +27,7 @@ type publisher struct {
 	volumes *localVolumes
 	// token is the last refresh that the disks were read for.
 	token string
+	cpus  cpuWatch
 }
 
 // follow publishes until the watch on the StorageNode ends.
@@ -88,15 +90,21 @@ func (p *publisher) publish(ctx context.Context, node *v1alpha1.StorageNode) err
 	if err != nil {
 		return err
 	}
+	topology := p.cpus.read(p.Host, node.Spec.Overrides, token != p.token)
 	p.token = token
+	for i := range disks {
+		disks[i].NUMANode = cmp.Or(node.Spec.Overrides.NUMANodeOf(disks[i].ID), disks[i].NUMANode)
+	}
 	p.Host.RefuseVolumes(disks, p.volumes.paths())
 	if len(token) > maxToken {
 		token = "" // the server would refuse the whole status
 	}
-	if node.Status.ObservedAt != nil && node.Status.RefreshToken == token && equality.Semantic.DeepEqual(node.Status.Disks, disks) {
+	if node.Status.ObservedAt != nil && node.Status.RefreshToken == token &&
+		equality.Semantic.DeepEqual(node.Status.Disks, disks) && equality.Semantic.DeepEqual(node.Status.Topology, topology) {
 		return nil
 	}
 	before := node.DeepCopy()
+	node.Status.Topology = topology.DeepCopy()
 	node.Status.Disks, node.Status.RefreshToken, node.Status.ObservedAt = disks, token, new(metav1.Now())
 	if err := p.client.Status().Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err

@@ -122,9 +122,9 @@ func refuseDuplicates(disks []v1alpha1.Disk) {
 func (h Host) RefuseVolumes(disks []v1alpha1.Disk, paths map[string]string) {
 	owners := map[string]string{}
 	// Provisioners publish links of their own making, outside /dev.
-	hostRoot, _ := fs.Sub(h.FS, "proc/1/root") // fails only for a malformed name
+	root, _ := fs.Sub(h.FS, hostRoot) // fails only for a malformed name
 	for volume, name := range paths {
-		device, ok := strings.CutPrefix(resolve(h.FS, resolve(hostRoot, path.Join("/", name))), "/dev/")
+		device, ok := strings.CutPrefix(resolve(h.FS, resolve(root, path.Join("/", name))), "/dev/")
 		if ok && (owners[device] == "" || volume < owners[device]) {
 			owners[device] = volume
 		}

@@ -36,16 +36,7 @@ func (h Host) describe(name string, around *surroundings) (blockDevice, bool) {
 		return blockDevice{}, false
 	}
 	device := blockDevice{
-		disk: v1alpha1.Disk{
-			Name:       name,
-			Links:      around.links[name],
-			Vendor:     block.text("device/vendor"),
-			Model:      block.text("device/model"),
-			Serial:     serial(block),
-			SizeBytes:  size,
-			Rotational: block.flag("queue/rotational"),
-			Contents:   usage(block, name, around),
-		},
+		disk:      nameplate(block, name),
 		number:    block.text("dev"),
 		sequence:  block.text("diskseq"),
 		starts:    map[string]int64{},
@@ -56,16 +47,26 @@ func (h Host) describe(name string, around *surroundings) (blockDevice, bool) {
 	if state := block.text("device/state"); slices.Contains([]string{"offline", "transport-offline", "dead"}, state) {
 		device.state = state
 	}
-	port := attachment(block)
-	device.disk.ID = identity(block, &device.disk)
+	port := attachments(block)[0]
+	device.disk.Links, device.disk.Contents = around.links[name], usage(block, name, around)
+	device.disk.SizeBytes, device.disk.Rotational = size, block.flag("queue/rotational")
 	device.disk.Transport = transport(driver, block, port)
-	device.disk.NUMANode = numaNode(port)
+	if nodes := diskNodes(block); len(nodes) == 1 {
+		device.disk.NUMANode = &nodes[0]
+	}
 	device.disk.Slot = slot(driver, block, port, around.slots)
 	device.multipath = slices.ContainsFunc(device.disk.Holders, func(holder string) bool {
 		return strings.HasPrefix(dir{h.FS, "sys/block"}.text(holder+"/dm/uuid"), "mpath-")
 	})
 	device.addPartitions(block, around)
 	return device, true
+}
+
+// nameplate is a disk's identity, and what that is made from.
+func nameplate(block dir, name string) v1alpha1.Disk {
+	disk := v1alpha1.Disk{Name: name, Vendor: block.text("device/vendor"), Model: block.text("device/model"), Serial: serial(block)}
+	disk.ID = identity(block, &disk)
+	return disk
 }
 
 // driverOf is a kernel name up to its first digit.

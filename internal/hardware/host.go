@@ -1,4 +1,4 @@
-// Package hardware describes a node's disks from sysfs and from their own bytes. It never writes.
+// Package hardware describes a node's CPUs and disks, from sysfs and from the disks' own bytes. It never writes.
 package hardware
 
 import (

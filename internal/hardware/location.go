@@ -6,19 +6,23 @@ import (
 	"strings"
 )
 
-// attachment is the folder from which the way up leads through the disk's
-// controller. Under NVMe's native multipath the disk hangs from a virtual
-// subsystem, which links to its controllers.
-func attachment(block dir) dir {
+// attachments are the folders, at least one, from which the way up leads through
+// the disk's controllers. Under NVMe's native multipath the disk hangs from a
+// virtual subsystem, which links to them.
+func attachments(block dir) []dir {
 	parent := block.sub("..")
+	var ports []dir
 	if strings.HasPrefix(path.Base(parent.path), "nvme-subsys") {
 		for _, name := range parent.names() {
 			if strings.TrimRight(name, "0123456789") == "nvme" {
-				return parent.follow(name)
+				ports = append(ports, parent.follow(name))
 			}
 		}
 	}
-	return parent
+	if len(ports) == 0 {
+		return []dir{parent}
+	}
+	return ports
 }
 
 // buses tell the transport from a folder above the disk. The first that matches wins.
