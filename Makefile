@@ -15,6 +15,8 @@ bench: ## Speed and memory against their targets (most parts need root)
 	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...; missed=$$?; \
 	go test -tags e2e,bench -count=1 -timeout 30m -v -run TestBench ./test/e2e && exit $$missed
 
+# Cached findings name files by their full path, so a cache that checkouts share gives one the other's.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run
 	go vet -tags e2e,guest,bench ./...
