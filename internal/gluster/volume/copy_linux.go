@@ -22,7 +22,7 @@ const NoDevicesFlag = "--fuse-mountopts=nodev,nosuid"
 
 // copyImage copies a file that nobody is writing, and makes the copy at least size bytes long.
 func copyImage(from, to string, size int64) error {
-	before, err := Fresh(from)
+	length, checkUnwritten, err := watchForWrites(from)
 	if err != nil {
 		return err
 	}
@@ -35,14 +35,26 @@ func copyImage(from, to string, size int64) error {
 	if err := unix.Fadvise(int(source.Fd()), 0, 0, unix.FADV_DONTNEED); err != nil {
 		return err
 	}
-	if err := copyFile(source, to, os.O_TRUNC, max(size, int64(before.Size))); err != nil {
+	if err := copyFile(source, to, os.O_TRUNC, max(size, length)); err != nil {
 		return err
 	}
-	after, err := Fresh(from)
-	if err == nil && (after.Mtime != before.Mtime || after.Size != before.Size) {
-		return fmt.Errorf("the image is %w: it was written while being copied; stop the pod that uses it", ErrInUse)
+	return checkUnwritten()
+}
+
+// watchForWrites returns an image's length, and a check that nobody has written to it since.
+func watchForWrites(path string) (length int64, check func() error, err error) {
+	// A write sets the time by its own node's clock, and only ever forward. From here, any clock moves it.
+	if err := os.Chtimes(path, time.Time{}, time.Unix(1, 0)); err != nil {
+		return 0, nil, err
 	}
-	return err
+	before, err := Fresh(path)
+	return int64(before.Size), func() error {
+		after, err := Fresh(path)
+		if err == nil && (after.Mtime != before.Mtime || after.Size != before.Size) {
+			return fmt.Errorf("the image is %w: it was written while being copied; stop the pod that uses it", ErrInUse)
+		}
+		return err
+	}, err
 }
 
 // copyFile leaves holes where the source has holes or zeros. ifExists is os.O_TRUNC or os.O_EXCL.

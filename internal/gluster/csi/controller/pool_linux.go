@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -130,16 +131,24 @@ func (p *pool) roomLocked(record volume.Record) (int64, error) {
 		}
 		room = p.total - p.promised // its files are the volume's own
 	}
-	if record.Kind.IsFile() && p.store.Sets > 1 {
-		// A file lives on one set, and its name decides which.
-		for _, set := range p.object.Load().Status.Sets {
-			room = min(room, set.FreeBytes)
-		}
+	if record.Kind.IsFile() {
+		room = min(room, p.setRoom())
 	}
 	if needed := record.SizeBytes - existing.SizeBytes; needed > room {
 		return 0, fmt.Errorf("pool %s has room for %s, and %s more is needed", p.name, size.Format(room), size.Format(needed))
 	}
 	return room, nil
+}
+
+// setRoom is what the fullest of several sets has free. A file lives on one set, and its name decides which.
+func (p *pool) setRoom() int64 {
+	room := int64(math.MaxInt64)
+	if sets := p.object.Load().Status.Sets; len(sets) > 1 {
+		for _, set := range sets {
+			room = min(room, set.FreeBytes)
+		}
+	}
+	return room
 }
 
 // reserve holds room for a volume to be made or to grow, until release.

@@ -163,7 +163,7 @@ func (u *upkeep) fenceIfLost(ctx context.Context, record volume.Record) error {
 	id := volume.ID{Pool: u.pool.name, Name: record.Name}
 	go func() {
 		_, err := onVolume(ctx, u.service, id.String(), func(p *pool, name string) (volume.Record, error) {
-			fenced, err := p.store.Fence(name, lost)
+			fenced, err := p.store.Fence(name, p.setRoom(), lost)
 			if err != nil {
 				u.service.Cluster.Warn(ctx, record, "FencingFailed", fmt.Sprintf("volume %s cannot leave its lost node yet: %v", id, err))
 			}
