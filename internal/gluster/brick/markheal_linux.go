@@ -2,8 +2,10 @@ package brick
 
 import (
 	"bytes"
-	"errors"
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
@@ -20,6 +22,8 @@ const (
 	// restoreDelay outlasts the sweep that would put the mark back.
 	restoreDelay = 15 * time.Minute
 	maxLogLine   = 64 << 10
+	// liftedDir has a note for each mark that may need restoring.
+	liftedDir = ".glusterfs/stowage-lifted"
 )
 
 var refusedHeal = regexp.MustCompile(`^\[[^]]+\] E (?:\[MSGID: \d+\] )?\[[^]]+:server4_removexattr_resume\] \S+ (.+): removal of namespace is not allowed`)
@@ -77,18 +81,57 @@ func (m *markLifter) refused(line []byte) string {
 	return filepath.Join(m.root, filepath.Clean("/"+string(found[1])))
 }
 
+// lift takes a mark off. It first leaves a note on the brick, so that no restart forgets to restore it.
 func (m *markLifter) lift(dir string) {
-	err := unix.Removexattr(dir, volume.MarkAttribute)
-	m.mu.Lock()
-	delete(m.due, dir)
-	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.due, dir)
+	}()
+	if _, err := unix.Getxattr(dir, volume.MarkAttribute, nil); err != nil {
+		return // it is gone, or has no mark
+	}
+	err := m.note(dir)
+	if err == nil {
+		err = unix.Removexattr(dir, volume.MarkAttribute)
+	}
 	if err != nil {
-		if !errors.Is(err, unix.ENODATA) && !errors.Is(err, unix.ENOENT) {
-			slog.Warn("cannot let a volume's directory heal", "directory", dir, "cause", err)
-		}
+		slog.Warn("cannot let a volume's directory heal", "directory", dir, "cause", err)
 		return
 	}
 	slog.Info("lifted a quota's mark, so that its directory can heal", "directory", dir)
-	// In case no heal was owed after all. This fails if the mark is back or the directory gone.
-	time.AfterFunc(restoreDelay, func() { _ = unix.Setxattr(dir, volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE) })
+}
+
+func (m *markLifter) note(dir string) error {
+	// The log's name may lead through a link, which its owner could later point elsewhere.
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return err
+	}
+	inside, err := filepath.Rel(m.root, resolved)
+	if err != nil {
+		return err
+	}
+	notes := filepath.Join(m.root, liftedDir)
+	if err := os.MkdirAll(notes, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(notes, fmt.Sprintf("%.16x", sha256.Sum256([]byte(inside)))), []byte(inside), 0o600)
+}
+
+// restore puts back the marks that were lifted long ago, in case no heal was owed after all.
+func (m *markLifter) restore(now time.Time) {
+	notes := filepath.Join(m.root, liftedDir)
+	entries, _ := os.ReadDir(notes) // there is none until a mark is lifted
+	for _, entry := range entries {
+		note := filepath.Join(notes, entry.Name())
+		if info, err := entry.Info(); err != nil || now.Sub(info.ModTime()) < restoreDelay {
+			continue
+		}
+		if inside, err := os.ReadFile(note); err == nil && len(inside) > 0 {
+			// This fails if the mark is back or the directory gone.
+			_ = unix.Setxattr(filepath.Join(m.root, string(inside)), volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE)
+		}
+		_ = os.Remove(note) // or it is done again
+	}
 }

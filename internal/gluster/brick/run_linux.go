@@ -58,6 +58,7 @@ type supervisor struct {
 	storage        storage
 	secretDir      string
 	server, healer daemon
+	marks          *markLifter
 	pinger         pinger
 	desk           *desk
 	lock           *os.File
@@ -68,17 +69,18 @@ type supervisor struct {
 }
 
 func newSupervisor(config Config, secretDir string) *supervisor {
-	stamp := config.Stamp
+	stamp, marks := config.Stamp, newMarkLifter(config.Root())
 	return &supervisor{
 		storage:   storage{Config: config, find: hardware.Local(settings.AllowedDevices()).Find},
 		secretDir: secretDir,
-		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), log: newMarkLifter(config.Root()), args: []string{
+		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), log: marks, args: []string{
 			"--volfile-id=" + stamp.Pool, "--brick-name=" + volfile.Export(stamp.Pool, stamp.Index), "--process-name=brick",
 			"--log-buf-size=0", // or a repeated line is held back from markLifter
 		}},
 		healer: daemon{program: "glusterfs", volfile: filepath.Join(secretDir, healKey), args: []string{
 			"--volfile-id=shd/" + stamp.Pool, "--process-name=glustershd",
 		}},
+		marks:  marks,
 		pinger: pinger{config: config, secretDir: secretDir},
 		desk:   newDesk(config),
 	}
@@ -154,6 +156,7 @@ func (s *supervisor) serve(ctx context.Context) (err error) {
 		slog.Debug("no answer to a ping", "error", err)
 		return errors.New("glusterfsd does not answer; if that lasts, read the pod's log")
 	}
+	s.marks.restore(time.Now())
 	if s.storage.heals() {
 		return s.healer.keep()
 	}
