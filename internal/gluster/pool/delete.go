@@ -23,11 +23,8 @@ func Volumes(ctx context.Context, c client.Reader) (map[string][]corev1.Persiste
 	byPool := map[string][]corev1.PersistentVolume{}
 	for _, volume := range all.Items {
 		if source := volume.Spec.CSI; source != nil && source.Driver == v1alpha1.PoolDriver {
-			// The handle begins with the pool's name, and a volume made by hand may have nothing else.
+			// Mounts go by the handle, whatever the attributes of a volume made by hand say.
 			name, _, _ := strings.Cut(source.VolumeHandle, "/")
-			if attribute := source.VolumeAttributes[v1alpha1.PoolParameter]; attribute != "" {
-				name = attribute
-			}
 			byPool[name] = append(byPool[name], volume)
 		}
 	}

@@ -174,8 +174,10 @@ func TestDeletionWaitsForVolumesOfAnyClassAndThenForPods(t *testing.T) {
 	w := healthyWorld(t)
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "left-" + w.name}, Spec: corev1.PersistentVolumeSpec{
 		StorageClassName: "another", AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
-		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
-		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: v1alpha1.PoolDriver, VolumeHandle: w.name + "/left"}},
+		Capacity: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+			Driver: v1alpha1.PoolDriver, VolumeHandle: w.name + "/left", VolumeAttributes: map[string]string{v1alpha1.PoolParameter: "mistaken"},
+		}},
 	}}
 	w.must(server.Client.Create(t.Context(), volume))
 	w.must(server.Client.Delete(t.Context(), w.pool()))

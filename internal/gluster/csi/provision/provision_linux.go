@@ -89,11 +89,25 @@ func (p *provisioner) create(ctx context.Context, claim *corev1.PersistentVolume
 	if err != nil {
 		return err
 	}
+	if err := p.checkPoolStays(ctx, request.Parameters[v1alpha1.PoolParameter]); err != nil {
+		return err
+	}
 	if err := p.live.Create(ctx, persistentVolume(claim, &class, created.GetVolume())); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
 	p.events.Eventf(claim, nil, corev1.EventTypeNormal, "ProvisioningSucceeded", "Provision", "made volume %s", created.GetVolume().GetVolumeId())
 	return p.clearIntent(ctx, claim)
+}
+
+// checkPoolStays follows a creation, which for a clone is long. Only a PersistentVolume
+// holds a deleted pool back, so one made now would name a pool that is being dismantled.
+func (p *provisioner) checkPoolStays(ctx context.Context, name string) error {
+	var pool v1alpha1.StoragePool
+	err := p.live.Get(ctx, client.ObjectKey{Name: name}, &pool)
+	if apierrors.IsNotFound(err) || err == nil && pool.DeletionTimestamp != nil {
+		return fmt.Errorf("pool %s was deleted while the volume was made; delete the claim, and ask another pool", name)
+	}
+	return err
 }
 
 func (p *provisioner) recordIntent(ctx context.Context, claim *corev1.PersistentVolumeClaim, request *csi.CreateVolumeRequest) error {

@@ -176,6 +176,16 @@ func TestACrashInMidCreateLeaksNothing(t *testing.T) {
 	}
 }
 
+func TestAVolumeOfAPoolThatWentMeanwhileIsNotHandedOut(t *testing.T) {
+	w := newWorld(t)
+	claim := w.claim("claim")
+	w.remove(&v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: "pool1"}})
+	_, err := w.provisioner.provision(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(claim)})
+	if len(w.sizes) != 1 || w.exists(volumeOf(claim)) {
+		t.Errorf("the pools have %v, and the claim got a PersistentVolume: %t (error %v)", w.sizes, w.exists(volumeOf(claim)), err)
+	}
+}
+
 func TestACrashInMidDeleteLeaksNothing(t *testing.T) {
 	for writes, killed := 1, true; killed; writes++ {
 		w := newWorld(t)
