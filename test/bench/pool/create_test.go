@@ -92,38 +92,49 @@ func timeEach(t *testing.T, callers, count int, call func() error) []float64 {
 	return times
 }
 
-func TestCreateVolume(t *testing.T) {
+// creator returns what makes one more volume in a new pool, and that pool's mount.
+func creator(t *testing.T) (create func() error, root string) {
 	client, root := serve(t, replica3(t, nil))
-	var volumes, directories atomic.Int64
-	create := func() error {
+	var volumes atomic.Int64
+	return func() error {
 		_, err := client.CreateVolume(t.Context(), request(fmt.Sprint("v", volumes.Add(1)), 1<<16))
 		return err
+	}, root
+}
+
+// inTurns returns the median milliseconds of 200 calls of each. They take turns, so that both meet the same machine.
+func inTurns(t *testing.T, callers int, first, second func() error) (float64, float64) {
+	const calls = 200
+	turn := 5 * callers
+	var times [2][]float64
+	for range calls / turn {
+		times[0] = append(times[0], timeEach(t, callers, turn, first)...)
+		times[1] = append(times[1], timeEach(t, callers, turn, second)...)
 	}
-	bare := func(parent string) func() error {
-		must(t, os.Mkdir(parent, 0o700))
-		return func() error {
-			dir := fmt.Sprint(parent, "/", directories.Add(1))
-			return errors.Join(os.Mkdir(dir, 0o700),
-				unix.Setxattr(dir, volume.MarkAttribute, []byte("true"), 0), unix.Setxattr(dir, volume.LimitAttribute, []byte("65536"), 0))
-		}
+	return target.Median(times[0]), target.Median(times[1])
+}
+
+func TestCreateVolumeAgainstTheFloor(t *testing.T) {
+	create, root := creator(t)
+	must(t, os.Mkdir(root+"/floor", 0o700))
+	var directories atomic.Int64
+	bare := func() error {
+		dir := fmt.Sprint(root, "/floor/", directories.Add(1))
+		return errors.Join(os.Mkdir(dir, 0o700),
+			unix.Setxattr(dir, volume.MarkAttribute, []byte("true"), 0), unix.Setxattr(dir, volume.LimitAttribute, []byte("65536"), 0))
 	}
-	// The two take turns, so that both meet the same machine. The floor's directory starts empty each time.
-	ratio := func(label string, callers int) float64 {
-		var ours, floor []float64
-		floorCall := bare(fmt.Sprint(root, "/floor", volumes.Load()))
-		for range 4 {
-			ours, floor = append(ours, timeEach(t, callers, 50, create)...), append(floor, timeEach(t, callers, 50, floorCall)...)
-		}
-		target.Show("CreateVolume, "+label+", ms", target.Median(ours))
-		target.Show("floor, "+label+", ms", target.Median(floor))
-		times := target.Median(ours) / target.Median(floor)
-		target.Report(t, "times the floor, "+label, times, times <= 3, "at most 3")
-		return times
+	for _, callers := range []int{1, 10} {
+		ours, floor := inTurns(t, callers, create, bare)
+		target.Show(fmt.Sprintf("CreateVolume, %d at once, ms", callers), ours)
+		target.Report(t, "  times the floor", ours/floor, ours/floor <= 3, "at most 3")
 	}
-	timeEach(t, 1, 100, create)
-	early := ratio("1 caller", 1)
-	ratio("10 callers", 10)
-	timeEach(t, 10, 1900-int(volumes.Load()), create)
-	slowdown := ratio("2,000th", 1) / early
-	target.Report(t, "2,000th over 200th", slowdown, slowdown <= 1.1, "1, within 10%")
+}
+
+func TestCreateVolumeInAFullerPool(t *testing.T) {
+	few, _ := creator(t)
+	many, _ := creator(t)
+	timeEach(t, 10, 100, few)
+	timeEach(t, 10, 1900, many)
+	early, late := inTurns(t, 1, few, many)
+	target.Report(t, "2,000th volume over 200th", late/early, late/early <= 1.1, "1, within 10%")
 }

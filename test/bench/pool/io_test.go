@@ -21,7 +21,8 @@ import (
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
-const rounds = 7
+// One round of fio differs from the next by far more than the target allows, so it takes many short ones.
+const fioRounds, smallFileRounds = 41, 7
 
 // publish returns a directory volume as a pod gets it.
 func publish(t *testing.T, pool *glustertest.Pool) string {
@@ -44,7 +45,7 @@ func publish(t *testing.T, pool *glustertest.Pool) string {
 
 // fio returns MiB per second.
 func fio(ctx context.Context, dir string, args ...string) (float64, error) {
-	common := []string{"--name=job", "--directory=" + dir, "--size=64M", "--runtime=2", "--time_based", "--end_fsync=1", "--fallocate=none", "--output-format=json"}
+	common := []string{"--name=job", "--directory=" + dir, "--size=32M", "--runtime=300ms", "--time_based", "--end_fsync=1", "--fallocate=none", "--output-format=json"}
 	text, err := exec.CommandContext(ctx, "fio", append(common, args...)...).Output()
 	if err != nil {
 		return 0, fmt.Errorf("fio: %w", err)
@@ -62,7 +63,7 @@ func TestFioThroughAVolume(t *testing.T) {
 	must(t, os.Mkdir(dirs[1], 0o700))
 	for _, job := range [][2]string{{"write", "1M"}, {"read", "1M"}, {"randwrite", "4k"}, {"randread", "4k"}} {
 		var ours, shares []float64
-		for round := range rounds {
+		for round := range fioRounds {
 			var speeds [2]float64
 			for _, side := range []int{round % 2, 1 - round%2} {
 				var err error
@@ -109,7 +110,7 @@ func TestSmallFileTuning(t *testing.T) {
 	}
 	volumes := [2]string{publish(t, replica3(t, nil)), publish(t, replica3(t, smallFileTuning))}
 	rates := make([][2][]float64, len(phases))
-	for round := range rounds {
+	for round := range smallFileRounds {
 		for i, phase := range phases {
 			time.Sleep(2 * time.Second) // outlasts every cache's timeout
 			for side, root := range volumes {
