@@ -54,7 +54,7 @@ func operatorRules() []rbacv1.PolicyRule {
 		rule(ours, "osdremovals/finalizers", only("update")),
 		rule(rooks, "cephclusters", readAnd("patch")),
 		rule(rooks, "cephclients", only("get", "create", "patch", "delete"), cephClients...),
-		rule(core, "secrets", only("get"), "rook-ceph-config", "rook-ceph-client-stowage", "rook-ceph-client-stowage-bootstrap"),
+		rule(core, "secrets", only("get"), cephclient.ConfigSecret, cephclient.Stowage.Secret(), cephclient.Bootstrap.Secret()),
 		rule(core, "configmaps", only("get"), "rook-ceph-operator-config"),
 		rule(core, "nodes", readAnd("patch")), // narrowed by operatorPolicy
 		rule(core, "persistentvolumes", readAnd()),

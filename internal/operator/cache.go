@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
 // cacheOptions limits what the operator watches to its own workloads and Rook's OSDs.
@@ -20,8 +22,8 @@ func cacheOptions(namespace string) cache.Options {
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&appsv1.DaemonSet{}:  {Namespaces: map[string]cache.Config{namespace: {}}},
-			&appsv1.Deployment{}: oursAndRooks("rook-ceph-osd"),
-			&batchv1.Job{}:       oursAndRooks("rook-ceph-osd-prepare"),
+			&appsv1.Deployment{}: oursAndRooks(rook.OSDApp),
+			&batchv1.Job{}:       oursAndRooks(rook.PrepareApp),
 		},
 	}
 }

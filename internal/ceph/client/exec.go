@@ -9,12 +9,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/exec"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/internal/kube"
 )
 
 // commandTimeout ends the ceph program inside the pod. A command must not outlive
@@ -75,15 +75,12 @@ type podRunner struct {
 func (r *podRunner) Run(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout+10*time.Second)
 	defer cancel()
-	executor, err := r.executor(append([]string{
+	command := append([]string{
 		"timeout", "--signal=KILL", fmt.Sprint(commandTimeout.Seconds()),
 		"ceph", "--conf=/dev/null", "--keyring=/dev/null", "--keyfile=-", "--id=" + r.user, "--mon-host=" + r.monitors, "--connect-timeout=15",
-	}, args...))
-	if err != nil {
-		return nil, err
-	}
+	}, args...)
 	var stdout, stderr bytes.Buffer
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: strings.NewReader(r.key), Stdout: &stdout, Stderr: &stderr})
+	err := kube.Exec(ctx, r.config, r.pod, component, command, remotecommand.StreamOptions{Stdin: strings.NewReader(r.key), Stdout: &stdout, Stderr: &stderr})
 	exit, exited := errors.AsType[exec.CodeExitError](err)
 	switch {
 	case exited && exit.Code == exitTimedOut:
@@ -94,14 +91,4 @@ func (r *podRunner) Run(ctx context.Context, args ...string) ([]byte, error) {
 		return nil, fmt.Errorf("run ceph in pod %s: %w", r.pod, err)
 	}
 	return stdout.Bytes(), nil
-}
-
-func (r *podRunner) executor(command []string) (remotecommand.Executor, error) {
-	core, err := corev1client.NewForConfig(r.config)
-	if err != nil {
-		return nil, err
-	}
-	address := core.RESTClient().Post().Namespace(r.pod.Namespace).Resource("pods").Name(r.pod.Name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: component, Command: command, Stdin: true, Stdout: true, Stderr: true}, scheme.ParameterCodec).URL()
-	return remotecommand.NewWebSocketExecutor(r.config, "GET", address.String())
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
 // Ceph's names for the types of daemon that Rook runs.
@@ -27,7 +29,7 @@ var typeOfApp = map[string]string{
 	"rook-ceph-mon":            TypeMon,
 	"rook-ceph-floating-mon":   TypeMon,
 	"rook-ceph-mgr":            TypeMgr,
-	"rook-ceph-osd":            TypeOSD,
+	rook.OSDApp:                TypeOSD,
 	"rook-ceph-mds":            TypeMDS,
 	"rook-ceph-rgw":            TypeRGW,
 	"rook-ceph-nfs":            TypeNFS,

@@ -16,14 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
-const (
-	osdApp     = "rook-ceph-osd"
-	prepareApp = "rook-ceph-osd-prepare"
-	// reportWithin is ample for an agent to notice what a finished prepare Job wrote.
-	reportWithin = time.Minute
-)
+// reportWithin is ample for an agent to notice what a finished prepare Job wrote.
+const reportWithin = time.Minute
 
 // osd is an OSD's Deployment.
 type osd struct {
@@ -36,7 +33,7 @@ type osdIndex map[string]osd
 
 func listOSDs(ctx context.Context, c client.Reader, namespace string) (osdIndex, error) {
 	var deployments appsv1.DeploymentList
-	if err := c.List(ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{"app": osdApp}); err != nil {
+	if err := c.List(ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{"app": rook.OSDApp}); err != nil {
 		return nil, fmt.Errorf("list the OSDs: %w", err)
 	}
 	index := osdIndex{}
@@ -74,7 +71,7 @@ func variable(pod *corev1.PodSpec, name string) string {
 
 func listPrepareJobs(ctx context.Context, c client.Reader, namespace string) ([]batchv1.Job, error) {
 	var jobs batchv1.JobList
-	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": prepareApp}); err != nil {
+	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": rook.PrepareApp}); err != nil {
 		return nil, fmt.Errorf("list the prepare Jobs: %w", err)
 	}
 	return jobs.Items, nil

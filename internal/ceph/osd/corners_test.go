@@ -12,6 +12,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
@@ -130,7 +131,7 @@ func TestDeletingUnderAnotherClusterLeavesNothingBehind(t *testing.T) {
 func TestNothingIsWipedUnderARunningPrepareJob(t *testing.T) {
 	w := newWorld(t, 3)
 	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "prepare", Labels: map[string]string{"app": rookPrepareApp}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "prepare", Labels: map[string]string{"app": rook.PrepareApp}},
 		Spec:       batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: w.deployment(0).Spec.Template.Spec}},
 	}
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever

@@ -12,6 +12,7 @@ import (
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
@@ -23,8 +24,6 @@ const (
 	jobLightOn  = "light-on"
 	jobLightOff = "light-off"
 )
-
-const rookPrepareApp = "rook-ceph-osd-prepare"
 
 var errHostGone = errors.New("the host is gone")
 
@@ -131,7 +130,7 @@ func (p *pass) awaitQuietHost(ctx context.Context, job string) error {
 		}
 	}
 	var jobs batchv1.JobList
-	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(p.spec.ClusterNamespace), kubeclient.MatchingLabels{"app": rookPrepareApp}); err != nil {
+	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(p.spec.ClusterNamespace), kubeclient.MatchingLabels{"app": rook.PrepareApp}); err != nil {
 		return err
 	}
 	for _, job := range jobs.Items {

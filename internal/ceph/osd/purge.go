@@ -11,6 +11,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/reconcile"
@@ -102,7 +103,7 @@ func (p *pass) retireClaim(ctx context.Context, record v1alpha1.ClaimRecord) err
 	}
 	// The finished prepare pod would keep the claim in use.
 	var jobs batchv1.JobList
-	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(claim.Namespace), kubeclient.MatchingLabels{"app": rookPrepareApp, pvcLabel: claim.Name}); err != nil {
+	if err := p.Live.List(ctx, &jobs, kubeclient.InNamespace(claim.Namespace), kubeclient.MatchingLabels{"app": rook.PrepareApp, pvcLabel: claim.Name}); err != nil {
 		return err
 	}
 	for i := range jobs.Items {

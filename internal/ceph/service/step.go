@@ -149,7 +149,7 @@ func (s *step) readStorage(ctx context.Context, in *input) error {
 	if in.kept, err = keptPools(ctx, s.client, object); err != nil {
 		return err
 	}
-	hosts, err := deploymentLabels(ctx, s.client, s.cluster, "rook-ceph-osd", "topology-location-host")
+	hosts, err := deploymentLabels(ctx, s.client, s.cluster, rook.OSDApp, "topology-location-host")
 	// Before the first OSD, any host may get some.
 	if hosts.Len() > 0 {
 		in.site.osdHosts = hosts.Len()

@@ -1,0 +1,7 @@
+package rook
+
+// The values of the label "app" on what Rook makes for OSDs.
+const (
+	OSDApp     = "rook-ceph-osd"
+	PrepareApp = "rook-ceph-osd-prepare"
+)
