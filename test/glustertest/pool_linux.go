@@ -102,6 +102,7 @@ func (p *Pool) members() []*Brick {
 func (p *Pool) Publish(t testing.TB) {
 	t.Helper()
 	for _, member := range p.members() {
+		member.Config.Peers = p.peersOf(member)
 		files, err := member.Config.Files(p.Volume, member.secretDir)
 		must(t, err)
 		maps.Copy(files, p.Credentials.Files(volfile.BrickCommonName))

@@ -2,14 +2,17 @@
 //
 // A brick never decides by itself that blank storage may be formatted or stamped:
 // an empty brick that joins its set can erase the good copies. It reports what it
-// finds, and the operator orders the stamp once, while the pool is being made.
+// finds, and the operator orders the stamp once: while the pool is being made,
+// or after the good copies have been marked.
 package brick
 
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
@@ -46,6 +49,10 @@ type Config struct {
 	TLS         bool   `json:"tls,omitempty"`
 	// OrderKey signs the operator's orders.
 	OrderKey string `json:"orderKey"`
+	// Peers has the control address of each other brick of the set.
+	Peers map[int]string `json:"peers,omitempty"`
+	// Joining lets what an earlier generation has left count as blank.
+	Joining bool `json:"joining,omitempty"`
 }
 
 // NewConfig describes a brick, or the tiebreaker, as it runs in a pod.
@@ -57,8 +64,17 @@ func NewConfig(volume volfile.Volume, index int, diskID, orderKey string) Config
 	if volume.Spec.Disperse != nil {
 		stamp.Redundancy = int(volume.Spec.Disperse.Redundancy)
 	}
+	if stamp.Use = useVolumes; volume.Spec.SingleVolume {
+		stamp.Use = useSingle
+	}
+	peers := map[int]string{}
+	for peer, endpoint := range volume.Endpoints {
+		if min(peer, index) >= 0 && peer != index && peer/stamp.SetSize == index/stamp.SetSize {
+			peers[peer] = net.JoinHostPort(endpoint.Address, strconv.Itoa(ControlPort))
+		}
+	}
 	return Config{
-		Stamp: stamp, Dir: StorageDir, DiskID: diskID, OrderKey: orderKey,
+		Stamp: stamp, Peers: peers, Dir: StorageDir, DiskID: diskID, OrderKey: orderKey,
 		Port: volume.Endpoints[index].Port, ControlPort: ControlPort, TLS: volume.Spec.TLS,
 	}
 }

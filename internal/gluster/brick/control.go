@@ -9,10 +9,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
+
+// Protocol is that of a brick that follows changes of layout, and knows the orders of a refill.
+const Protocol = 1
 
 // ReadyPath answers 200 while the brick is up.
 const ReadyPath = "/ready"
@@ -20,7 +24,7 @@ const ReadyPath = "/ready"
 const (
 	reportPath = "/report"
 	orderPath  = "/orders/"
-	maxAnswer  = 64 << 10
+	maxAnswer  = 16 << 20
 )
 
 // Report is what a brick says of itself.
@@ -33,6 +37,15 @@ type Report struct {
 	Stamped bool `json:"stamped,omitempty"`
 	// Nonce changes with every order and every start, so an order binds to the report that it answers.
 	Nonce string `json:"nonce"`
+	// Protocol is absent from a brick that is older than operations.
+	Protocol int `json:"protocol,omitempty"`
+	// Generation and Revision are those of the stamp, and else those that the brick was told.
+	Generation int32 `json:"generation,omitempty"`
+	Revision   int32 `json:"revision,omitempty"`
+	// QuietSeconds is for how long the brick has been up with nothing to heal.
+	QuietSeconds int64 `json:"quietSeconds,omitempty"`
+	// Ledger is there while the brick serves, or is about to.
+	Ledger *Ledger `json:"ledger,omitempty"`
 
 	v1alpha1.PoolUsage `json:",inline"`
 }
@@ -46,7 +59,35 @@ const (
 	OrderStamp Order = "stamp"
 	// OrderHeal starts a sweep of the heal daemon.
 	OrderHeal Order = "heal"
+	// OrderMark has a brick hold all of another to be missing, and check that it does.
+	OrderMark Order = "mark"
+	// OrderVouch fails if a brick holds any of some others to be behind.
+	OrderVouch Order = "vouch"
+	// OrderQuotas has a brick take another's quotas, for which it restarts its server.
+	OrderQuotas Order = "quotas"
 )
+
+// For returns the order with the indexes of the bricks that it is about.
+func (o Order) For(indexes ...int) Order {
+	for _, index := range indexes {
+		o += Order("." + strconv.Itoa(index))
+	}
+	return o
+}
+
+// Split is the inverse of For. It leaves an order whole that has anything else after a dot.
+func (o Order) Split() (Order, []int) {
+	words := strings.Split(string(o), ".")
+	var indexes []int
+	for _, word := range words[1:] {
+		index, err := strconv.ParseUint(word, 10, 16)
+		if err != nil {
+			return o, nil
+		}
+		indexes = append(indexes, int(index))
+	}
+	return Order(words[0]), indexes
+}
 
 func (o Order) sign(key, nonce string) string {
 	mac := hmac.New(sha256.New, []byte(key))

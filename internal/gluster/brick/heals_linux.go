@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,25 +25,33 @@ const (
 // countIndex counts the files that this brick has noted for healing. On a Disperse
 // brick that includes those being written. A tiebreaker has one for each set in which it
 // blames a brick, which it goes on doing until the first sweep after the heal.
-func countIndex(root string) (int64, error) {
-	index, err := os.Open(filepath.Join(root, metaDir, "indices", "xattrop"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
+func countIndex(root string) (count int64, err error) {
+	err = walkIndex(root, func(string) error { count++; return nil })
+	return count, err
+}
+
+func indexDir(root string) string { return filepath.Join(root, metaDir, "indices", "xattrop") }
+
+// walkIndex visits the gfid of each file that is noted for healing, and holds few in memory.
+func walkIndex(root string, visit func(gfid string) error) error {
+	index, err := os.Open(indexDir(root))
+	if err != nil {
+		return ignoreAbsent(err)
 	}
 	defer index.Close()
-	var count int64
 	for {
 		names, err := index.Readdirnames(1024)
 		if errors.Is(err, io.EOF) {
-			return count, nil
+			return nil
 		} else if err != nil {
-			return 0, err
+			return err
 		}
 		for _, name := range names {
-			if !strings.HasPrefix(name, "xattrop") {
-				count++
+			if len(name) != len(rootGFID) {
+				continue
+			}
+			if err := visit(name); err != nil {
+				return err
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
@@ -23,26 +24,25 @@ const (
 	stampTemp = stampFile + ".new"
 )
 
-// inspectRoot returns nil if root is the wanted brick, and else errBlank, a refusal or a failure to read.
-func inspectRoot(root string, want Stamp) error {
+// inspectRoot returns the stamp if root is the wanted brick, and else errBlank, a refusal or a failure to read.
+func inspectRoot(root string, want Stamp) (found Stamp, err error) {
 	text, err := os.ReadFile(filepath.Join(root, stampFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return inspectUnstamped(root, want)
+		return found, inspectUnstamped(root, want)
 	} else if err != nil {
-		return err
+		return found, err
 	}
-	var found Stamp
 	if err := json.Unmarshal(text, &found); err != nil {
-		return refusef("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
+		return found, refusef("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
 	}
 	if err := want.admit(found); err != nil {
-		return err
+		return found, err
 	}
 	id, err := uuidAttribute(root, volumeIDAttribute)
 	if err == nil && id != want.VolumeID {
-		return refusef("it has the stamp but not the attribute %s, as after a copy that dropped extended attributes; restore it with them", volumeIDAttribute)
+		return found, refusef("it has the stamp but not the attribute %s, as after a copy that dropped extended attributes; restore it with them", volumeIDAttribute)
 	}
-	return err
+	return found, err
 }
 
 // inspectUnstamped counts as blank what an interrupted stampRoot leaves.
@@ -59,7 +59,7 @@ func inspectUnstamped(root string, want Stamp) error {
 	case id != "" && id != want.VolumeID:
 		return refusef("it is a brick of the Gluster volume %s, which Stowage did not make; use other storage", id)
 	case gfid != "":
-		return refusef("it has been a brick, but its stamp is gone, and so may its files be; put the brick's own storage back")
+		return remains{refusef("it has been a brick, but its stamp is gone, and so may its files be; put the brick's own storage back, or run `stowage pool replace-brick`")}
 	}
 	for dir, leftover := range map[string]string{".": metaDir, metaDir: stampTemp} {
 		names, err := firstNames(filepath.Join(root, dir), 2)
@@ -146,16 +146,51 @@ func syncFileSystem(path string) error {
 	return errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close())
 }
 
-// lockRoot keeps a second process off the brick, as after a pod's forced deletion, until the file is closed.
-func lockRoot(root string) (*os.File, error) {
-	file, err := os.Open(filepath.Join(root, stampFile))
+// restamp brings an admitted stamp up to date.
+func restamp(root string, stamp Stamp) error {
+	text, err := json.Marshal(stamp)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("another process still serves this brick: %w", err), file.Close())
+	return replaceFile(filepath.Join(root, stampFile), text)
+}
+
+// setAside renames a root that nothing serves, so that a new one can take its place.
+func setAside(root string) error {
+	lock, err := lockRoot(root)
+	if err != nil {
+		return err
 	}
-	return file, nil
+	defer lock.release()
+	return os.Rename(root, root+".replaced-"+time.Now().UTC().Format("20060102-150405"))
+}
+
+// rootLock keeps a second process off the brick, as after a pod's forced deletion.
+type rootLock []*os.File
+
+// lockRoot locks the root, since the stamp may be replaced, and the stamp, which is all that older releases lock.
+func lockRoot(root string) (lock rootLock, err error) {
+	for _, path := range []string{root, filepath.Join(root, stampFile)} {
+		file, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) && path != root {
+			continue
+		} else if err != nil {
+			lock.release()
+			return nil, err
+		}
+		lock = append(lock, file)
+		if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+			lock.release()
+			return nil, fmt.Errorf("another process still serves this brick: %w", err)
+		}
+	}
+	return lock, nil
+}
+
+func (l rootLock) release() {
+	for _, file := range l {
+		_ = file.Close() // it was only read
+	}
 }
 
 func room(root string) (capacity, free int64, err error) {

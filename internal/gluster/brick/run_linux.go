@@ -3,11 +3,9 @@ package brick
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -46,11 +44,8 @@ func Run(ctx context.Context, args []string) error {
 	server := &http.Server{Handler: s.desk.handler(), ReadHeaderTimeout: 10 * time.Second}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // it ends when closed
-	if config.heals() {
-		go s.followHeals(ctx)
-	}
-	s.run(ctx)
-	return nil
+	go s.followHeals(ctx, config.Stamp)
+	return s.run(ctx)
 }
 
 // supervisor runs Gluster's processes for as long as the storage is this brick's.
@@ -61,7 +56,10 @@ type supervisor struct {
 	marks          *markLifter
 	pinger         pinger
 	desk           *desk
-	lock           *os.File
+	lock           rootLock
+	peers          peers
+	// quietSince is when the brick last was down, or had something to heal.
+	quietSince time.Time
 
 	// indexed is the size of the heal index, and verdict what Gluster last made of it.
 	indexed atomic.Int64
@@ -83,46 +81,83 @@ func newSupervisor(config Config, secretDir string) *supervisor {
 		marks:  marks,
 		pinger: pinger{config: config, secretDir: secretDir},
 		desk:   newDesk(config),
+		peers:  peers{counted: map[int]time.Time{}},
 	}
 }
 
-func (s *supervisor) run(ctx context.Context) {
+func (s *supervisor) run(ctx context.Context) error {
 	defer s.stop()
+	// An order is answered only after the next look, so that the next report shows its effect.
+	answer := func() {}
 	for {
+		if err := s.reload(); err != nil {
+			return err
+		}
 		wasRunning := s.server.running()
-		report := s.look(ctx)
+		report := s.complete(s.look(ctx))
 		if s.desk.post(report) {
 			slog.Info("the brick's state changed", "state", report.State, "reason", report.Message)
 		}
+		answer()
+		answer = func() {}
 		interval := lookInterval
 		if !wasRunning && s.server.running() {
 			interval = startInterval
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case asked := <-s.desk.orders:
-			asked.done <- s.obey(ctx, asked.order)
+			err := s.obey(ctx, asked.order)
+			answer = func() { asked.done <- err }
 		case <-time.After(interval):
 		}
 	}
 }
 
-func (s *supervisor) obey(ctx context.Context, order Order) error {
-	slog.Info("carrying out an order", "order", order)
-	switch order {
-	case OrderStamp:
-		return s.storage.stamp(ctx)
-	case OrderHeal:
-		s.healer.stop() // it sweeps when it starts
-		return nil
+// reload takes up a change of layout. For other storage, the container must start again.
+func (s *supervisor) reload() error {
+	next, err := loadConfig(s.secretDir)
+	now := &s.storage.Config
+	switch {
+	case err != nil, next.Stamp.VolumeID != now.Stamp.VolumeID:
+		return nil // it keeps to what it was told
+	case next.DiskID != now.DiskID:
+		return errors.New("the brick has been given other storage")
+	case next.Stamp.Type != now.Stamp.Type:
+		s.healer.stop() // its set has grown
 	}
-	return fmt.Errorf("this brick's release does not know the order %q; delete its pod to upgrade it", order)
+	now.Stamp, now.Peers, now.Joining = next.Stamp, next.Peers, next.Joining
+	return nil
+}
+
+// complete adds what every report has.
+func (s *supervisor) complete(report Report) Report {
+	stamp := s.storage.Stamp
+	if report.Stamped {
+		stamp = stamp.over(s.storage.found)
+	}
+	if report.State != v1alpha1.BrickUp || report.PendingHeals > 0 || s.quietSince.IsZero() {
+		s.quietSince = time.Now()
+	}
+	report.Generation, report.Revision, report.QuietSeconds = stamp.Generation, stamp.Revision, int64(time.Since(s.quietSince).Seconds())
+	return report
 }
 
 // look checks the storage, and starts or stops the processes to suit.
 func (s *supervisor) look(ctx context.Context) Report {
-	if err := s.storage.inspect(); err != nil {
+	err := s.storage.inspect()
+	if err == nil {
+		err = s.hold()
+	}
+	if err == nil {
+		own := s.storage.found
+		err = s.peers.check(ctx, s.storage.Config, own, s.server.running(), func(l *Ledger) { s.desk.publish(l, own.Generation) })
+		if errors.Is(err, errPeerBehind) {
+			return Report{State: v1alpha1.BrickDown, Stamped: true, Message: err.Error()}
+		}
+	}
+	if err != nil {
 		s.stop()
 		if errors.Is(err, errBlank) {
 			return Report{State: v1alpha1.BrickBlank, Message: err.Error()}
@@ -133,8 +168,7 @@ func (s *supervisor) look(ctx context.Context) Report {
 		return Report{State: v1alpha1.BrickDown, Message: err.Error()}
 	}
 	report := Report{State: v1alpha1.BrickUp, Stamped: true}
-	err := s.serve(ctx)
-	if err == nil {
+	if err = s.serve(ctx); err == nil {
 		report.PoolUsage, err = s.usage()
 	}
 	if err != nil {
@@ -143,12 +177,22 @@ func (s *supervisor) look(ctx context.Context) Report {
 	return report
 }
 
-func (s *supervisor) serve(ctx context.Context) (err error) {
+// hold takes admitted storage for this process alone, and keeps its stamp up to date.
+func (s *supervisor) hold() (err error) {
 	if s.lock == nil {
 		if s.lock, err = lockRoot(s.storage.Root()); err != nil {
 			return err
 		}
 	}
+	if stamp := s.storage.Stamp.over(s.storage.found); stamp != s.storage.found {
+		if err := restamp(s.storage.Root(), stamp); err != nil {
+			slog.Warn("cannot bring the stamp up to date", "cause", err) // a full brick must still serve
+		}
+	}
+	return nil
+}
+
+func (s *supervisor) serve(ctx context.Context) error {
 	if err := s.server.keep(); err != nil {
 		return err
 	}
@@ -166,10 +210,9 @@ func (s *supervisor) serve(ctx context.Context) (err error) {
 func (s *supervisor) stop() {
 	s.healer.stop()
 	s.server.stop()
-	if s.lock != nil {
-		_ = s.lock.Close() // it was only read
-		s.lock = nil
-	}
+	s.desk.publish(nil, 0)
+	s.lock.release()
+	s.lock = nil
 	s.storage.release()
 }
 
@@ -192,16 +235,16 @@ func (s *supervisor) usage() (usage v1alpha1.PoolUsage, err error) {
 }
 
 // followHeals asks Gluster about the index only while there is something in it, because asking takes locks.
-func (s *supervisor) followHeals(ctx context.Context) {
+func (s *supervisor) followHeals(ctx context.Context, stamp Stamp) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(healInfoInterval):
 		}
-		if s.indexed.Load() == 0 {
+		if s.indexed.Load() == 0 || stamp.Index == volfile.Tiebreaker {
 			s.verdict.Store(nil)
-		} else if verdict, err := askHealInfo(ctx, s.storage.Stamp, s.secretDir); err != nil {
+		} else if verdict, err := askHealInfo(ctx, stamp, s.secretDir); err != nil {
 			slog.Warn("cannot tell pending heals from split brains", "error", err)
 			s.verdict.Store(nil)
 		} else {

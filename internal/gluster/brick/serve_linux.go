@@ -14,7 +14,7 @@ import (
 // staleAfter is how long a look at the storage may take before the brick counts as down.
 const staleAfter = 45 * time.Second
 
-// desk answers the operator and the kubelet. It never touches the storage, which may hang.
+// desk answers the operator and the kubelet. Its reports never touch the storage, which may hang.
 type desk struct {
 	config Config
 	orders chan request
@@ -23,6 +23,7 @@ type desk struct {
 	report   Report
 	postedAt time.Time
 	nonce    string
+	ledger   *Ledger
 }
 
 type request struct {
@@ -32,7 +33,7 @@ type request struct {
 
 func newDesk(config Config) *desk {
 	d := &desk{config: config, orders: make(chan request), nonce: rand.Text()}
-	d.post(Report{State: v1alpha1.BrickDown, Message: "it is starting"})
+	d.post(Report{State: v1alpha1.BrickDown, Message: "it is starting", Generation: config.Stamp.Generation})
 	return d
 }
 
@@ -45,12 +46,21 @@ func (d *desk) post(report Report) (changed bool) {
 	return changed
 }
 
+// publish shows the ledger to the peers, or none.
+func (d *desk) publish(ledger *Ledger, generation int32) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.ledger, d.report.Generation = ledger, max(d.report.Generation, generation)
+}
+
 func (d *desk) current() Report {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	report := d.report
 	report.VolumeID, report.Index, report.Nonce = d.config.Stamp.VolumeID, d.config.Stamp.Index, d.nonce
+	report.Protocol, report.Ledger = Protocol, d.ledger
 	if time.Since(d.postedAt) > staleAfter {
+		report.Ledger, report.QuietSeconds = nil, 0
 		report.State, report.Message = v1alpha1.BrickDown, "its storage does not answer; check the disk"
 	}
 	return report
@@ -67,13 +77,35 @@ func (d *desk) handler() http.Handler {
 		}
 	})
 	mux.HandleFunc("POST "+orderPath+"{order}", d.takeOrder)
+	mux.HandleFunc("GET "+quotasPath, d.showQuotas)
 	return mux
+}
+
+func (d *desk) showQuotas(w http.ResponseWriter, r *http.Request) {
+	signature := askQuotas.sign(d.config.OrderKey, Name(d.config.Stamp.Index))
+	if !hmac.Equal([]byte(r.Header.Get("Authorization")), []byte(signature)) || d.current().State != v1alpha1.BrickUp {
+		http.Error(w, "a brick shows its quotas only to its peers, and while it is up", http.StatusForbidden)
+		return
+	}
+	quotas, err := listQuotas(d.config.Root())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(quotas) // the asker has gone
 }
 
 func (d *desk) takeOrder(w http.ResponseWriter, r *http.Request) {
 	order := Order(r.PathValue("order"))
 	if !d.accept(order, r.Header.Get("Authorization")) {
 		http.Error(w, "the order is not signed for the brick's latest report", http.StatusForbidden)
+		return
+	}
+	// This only reads, and with many files to heal it would keep the supervisor from its looks.
+	if verb, indexes := order.Split(); verb == OrderVouch && d.current().State == v1alpha1.BrickUp {
+		if err := vouch(d.config.Root(), d.config.Stamp, indexes); err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+		}
 		return
 	}
 	done := make(chan error, 1)

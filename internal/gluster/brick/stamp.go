@@ -21,7 +21,20 @@ type Stamp struct {
 	SetSize    int               `json:"setSize"`
 	Redundancy int               `json:"redundancy,omitempty"`
 	Tiebreaker bool              `json:"tiebreaker,omitempty"`
+	// Use is useSingle or useVolumes, or empty in a stamp that is older than this field.
+	Use string `json:"use,omitempty"`
+
+	// Generation counts the brick's replacements.
+	Generation int32 `json:"generation,omitempty"`
+	// Revision counts the changes to the pool's layout. A stamp takes on the shape of a higher one.
+	Revision int32 `json:"revision,omitempty"`
 }
+
+// What a pool's root holds.
+const (
+	useSingle  = "one volume"
+	useVolumes = "many volumes"
+)
 
 // errBlank says that the storage holds nothing at all.
 var errBlank = errors.New("the storage is blank")
@@ -31,6 +44,11 @@ type refusal struct{ error }
 
 func refusef(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
+// remains is a refusal of what an earlier generation of this brick has left. A joining brick sets that aside.
+type remains struct{ error }
+
+func (r remains) Unwrap() error { return r.error }
+
 // Name calls a brick by its index.
 func Name(index int) string {
 	if index == volfile.Tiebreaker {
@@ -39,7 +57,7 @@ func Name(index int) string {
 	return fmt.Sprintf("brick %d", index)
 }
 
-// admit refuses a stamp other than s.
+// admit refuses the stamp of another brick than s, or of a pool of another shape.
 func (s Stamp) admit(found Stamp) error {
 	switch {
 	case found.VolumeID != s.VolumeID:
@@ -49,10 +67,20 @@ func (s Stamp) admit(found Stamp) error {
 		return refusef("it belongs to a pool named %s, and Gluster's records depend on that name; re-create the pool under it", found.Pool)
 	case found.Index != s.Index:
 		return refusef("it holds %s of this pool, not %s; put the bricks back in their order", Name(found.Index), Name(s.Index))
-	case found != s:
+	case found.Generation < s.Generation:
+		return remains{refusef("it has been replaced, and may never serve again; put the new storage back, or run `stowage pool replace-brick`")}
+	case found.Use != "" && found.Use != s.Use:
+		return refusef("it was made for %s, not %s; re-create the pool with singleVolume as it was", found.Use, s.Use)
+	case found.Revision >= s.Revision && found.shape() != s.shape():
 		return refusef("it was made for %s, not %s; re-create the pool as it was", found.shape(), s.shape())
 	}
 	return nil
+}
+
+// over is the stamp that an admitted one becomes. A pool that was re-created has forgotten its counts.
+func (s Stamp) over(found Stamp) Stamp {
+	s.Generation, s.Revision = max(s.Generation, found.Generation), max(s.Revision, found.Revision)
+	return s
 }
 
 func (s Stamp) shape() string {

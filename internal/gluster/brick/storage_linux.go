@@ -17,12 +17,17 @@ import (
 // xfsInProgress is the offset of the byte that mkfs.xfs clears last.
 const xfsInProgress = 126
 
+var errReplaced = fmt.Errorf("%w but for the brick's old directory, which will be set aside", errBlank)
+
 // storage is a brick's directory, and the disk below it if it has its own.
 type storage struct {
 	Config
 	// find reads a disk afresh, by its identity.
 	find    func(id string) (v1alpha1.Disk, error)
 	mounted bool
+	// found is the stamp that the last look admitted.
+	found   Stamp
+	handles handles
 }
 
 // inspect returns nil if the storage is this brick, and else errBlank, a refusal or a failure to read.
@@ -32,7 +37,17 @@ func (s *storage) inspect() error {
 			return err
 		}
 	}
-	return inspectRoot(s.Root(), s.Stamp)
+	found, err := inspectRoot(s.Root(), s.Stamp)
+	if _, old := errors.AsType[remains](err); old && s.Joining {
+		return errReplaced
+	} else if err != nil {
+		return err
+	}
+	// A lone copy has no other to harm, or to be refilled from.
+	if s.found = found; s.heals() {
+		return s.handles.check(s.Root())
+	}
+	return nil
 }
 
 // stamp makes blank storage this brick. It takes a last look first, and touches nothing else.
@@ -44,7 +59,13 @@ func (s *storage) stamp(ctx context.Context) error {
 			}
 		}
 	}
-	if err := s.inspect(); !errors.Is(err, errBlank) {
+	err := s.inspect()
+	if errors.Is(err, errReplaced) {
+		if err = setAside(s.Root()); err == nil {
+			err = s.inspect()
+		}
+	}
+	if !errors.Is(err, errBlank) {
 		return err
 	}
 	if s.DiskID != "" && !s.mounted {
@@ -113,6 +134,7 @@ func (s *storage) mount() error {
 
 // release unmounts the disk, so that one that failed and came back is found again.
 func (s *storage) release() {
+	s.handles = handles{}
 	if s.mounted && unix.Unmount(s.Dir, 0) == nil {
 		s.mounted = false
 	}

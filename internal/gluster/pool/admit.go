@@ -160,7 +160,7 @@ func overlap(a, b Member) bool {
 func (p *pass) admit(ctx context.Context) error {
 	admission := Admission{Live: p.Live, Namespace: p.Settings.Namespace, Others: p.Others}
 	for _, m := range Members(p.pool) {
-		if !m.Status.Stamped {
+		if !m.Status.Stamped && !m.Status.Stopped {
 			err := admission.Check(ctx, p.pool, m)
 			if _, unfit := errors.AsType[Unfit](err); unfit {
 				p.unfit[m.Index] = err.Error()
@@ -174,7 +174,7 @@ func (p *pass) admit(ctx context.Context) error {
 		return err
 	}
 	for _, m := range Members(p.pool) {
-		if m.Status.DiskID == "" || p.unfit[m.Index] != "" {
+		if m.Status.DiskID == "" || m.Status.Stopped || p.unfit[m.Index] != "" {
 			continue
 		}
 		err := claim.Change(ctx, p.Live, m.Spec.Node, func(node *v1alpha1.StorageNode) error {

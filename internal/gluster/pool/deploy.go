@@ -46,7 +46,7 @@ func (p *pass) keepCredentials(ctx context.Context) error {
 func (p *pass) keepServices(ctx context.Context) error {
 	for _, m := range Members(p.pool) {
 		want := p.objects.service(m)
-		edit := func(have *corev1.Service) { have.Spec.Selector = want.Spec.Selector }
+		edit := func(have *corev1.Service) { have.Spec.Selector, have.Spec.Ports = want.Spec.Selector, want.Spec.Ports }
 		have, err := ensure(ctx, p.Live, want, edit)
 		if apierrors.IsInvalid(err) && want.Spec.ClusterIP != "" {
 			// The old address has been given away. Clients learn the new one from their Secret.
@@ -75,7 +75,9 @@ func (p *pass) keepBricks(ctx context.Context) error {
 		if p.unfit[m.Index] != "" {
 			continue
 		}
-		files, err := brick.NewConfig(volume, m.Index, m.Status.DiskID, p.credentials.OrderKey()).Files(volume, volfile.SecretDir)
+		config := brick.NewConfig(volume, m.Index, m.Status.DiskID, p.credentials.OrderKey())
+		config.Stamp.Generation, config.Stamp.Revision, config.Joining = m.Status.Generation, p.pool.Status.LayoutRevision, m.Status.Joining
+		files, err := config.Files(volume, volfile.SecretDir)
 		if err != nil {
 			return err
 		}

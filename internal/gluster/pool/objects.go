@@ -62,9 +62,12 @@ func (o objects) clientSecret(data map[string][]byte) *corev1.Secret {
 }
 
 func (o objects) service(m Member) *corev1.Service {
+	port := func(name string, number int32) corev1.ServicePort {
+		return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: number, TargetPort: intstr.FromInt32(number)}
+	}
 	return &corev1.Service{ObjectMeta: o.meta(m.Name), Spec: corev1.ServiceSpec{
 		Selector: o.pods(labels.Set{brickLabel: m.ID()}),
-		Ports:    []corev1.ServicePort{{Name: "gluster", Port: brick.Port}},
+		Ports:    []corev1.ServicePort{port("gluster", brick.Port), port("control", brick.ControlPort)},
 		// A Service that was deleted gets its address back, so that mounts find it.
 		ClusterIP: m.Status.Address,
 		// Gluster's own pings decide whether a brick is usable.

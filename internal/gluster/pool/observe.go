@@ -30,6 +30,10 @@ func (p *pass) record(m Member, seen *Sighting) {
 	status, report := m.Status, seen.Report
 	status.State, status.Message = report.State, report.Message
 	status.Stamped = status.Stamped || report.Stamped
+	if report.Stamped {
+		// A pool that was re-created learns its counts from its bricks.
+		status.Generation, p.pool.Status.LayoutRevision = max(status.Generation, report.Generation), max(p.pool.Status.LayoutRevision, report.Revision)
+	}
 	status.Joining = status.Joining && !status.Stamped
 	switch {
 	case p.unfit[m.Index] != "" && !report.Stamped:

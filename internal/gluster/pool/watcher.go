@@ -106,6 +106,8 @@ func (w Watcher) ask(ctx context.Context, pool *v1alpha1.StoragePool, seen *Sigh
 		return down(fmt.Sprintf("pod %s does not answer on port %d", seen.Pod.Name, brick.ControlPort))
 	case report.VolumeID != pool.Status.VolumeID || report.Index != seen.Member.Index:
 		return down(fmt.Sprintf("another brick answers at the address of pod %s; delete that pod", seen.Pod.Name))
+	case report.Generation < seen.Member.Status.Generation:
+		return down(fmt.Sprintf("pod %s has not learnt of its replacement yet", seen.Pod.Name))
 	}
 	return report
 }

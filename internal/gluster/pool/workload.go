@@ -24,8 +24,12 @@ const templateAnnotation = "stowage.dev/template"
 func (o objects) statefulSet(m Member) (*appsv1.StatefulSet, error) {
 	pod := o.pod(m)
 	text, err := json.Marshal(pod)
+	replicas := int32(1)
+	if m.Status.Stopped {
+		replicas = 0
+	}
 	return &appsv1.StatefulSet{ObjectMeta: o.meta(m.Name), Spec: appsv1.StatefulSetSpec{
-		Replicas:       new(int32(1)),
+		Replicas:       &replicas,
 		Selector:       &metav1.LabelSelector{MatchLabels: o.pods(labels.Set{brickLabel: m.ID()})},
 		ServiceName:    m.Name,
 		UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},

@@ -72,8 +72,7 @@ func (v Volume) addSet(g *graph, set int, secretDir string, extra options) strin
 		fixed["arbiter-count"] = "1"
 	}
 	if v.Spec.Tiebreaker != nil {
-		// This name is also that of the set's file on the tiebreaker.
-		children = append(children, g.add(fmt.Sprintf("%s-ta-%d", v.Name, set), "protocol/client", v.connection(Tiebreaker, secretDir)))
+		children = append(children, g.add(TiebreakerName(v.Name, set), "protocol/client", v.connection(Tiebreaker, secretDir)))
 		fixed["thin-arbiter"] = "tiebreaker:" + Export(v.Name, Tiebreaker)
 	} else {
 		// Two bricks have no quorum by default, and so could each take writes alone.

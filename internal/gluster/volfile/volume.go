@@ -64,6 +64,9 @@ func Export(pool string, index int) string {
 // ClientName is the name by which a set's other bricks blame a brick.
 func ClientName(pool string, index int) string { return fmt.Sprintf("%s-client-%d", pool, index) }
 
+// TiebreakerName is the name of a set's connection to the tiebreaker. The name of its file there ends with it.
+func TiebreakerName(pool string, set int) string { return fmt.Sprintf("%s-ta-%d", pool, set) }
+
 // transport holds what both ends of a connection need.
 func (v Volume) transport(index int, secretDir string) options {
 	all := options{"transport-type": "tcp", "transport.address-family": "inet"}

@@ -1,0 +1,105 @@
+package brick
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	rootGFID = "00000000-0000-0000-0000-000000000001"
+
+	sampleSize = 32
+	// sampleDirs bounds the search in a brick whose files have mostly been deleted.
+	sampleDirs     = 2048
+	sampleInterval = time.Minute
+	// settleTime outlasts the moment in which Gluster has removed a name but not yet its handle.
+	settleTime = 200 * time.Millisecond
+)
+
+// handles notices files that were deleted behind Gluster's back. Each file has a handle
+// in .glusterfs, which Gluster removes with it, and `rm -rf brick/*` leaves behind.
+// Handles have random names, so the first few are a fair sample.
+type handles struct {
+	sample  []string
+	takenAt time.Time
+	// rootChanged is the root's time of change when the sample was taken.
+	rootChanged unix.Timespec
+}
+
+// check refuses a root that has lost most of its files.
+func (h *handles) check(root string) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(root, &stat); err != nil {
+		return err
+	}
+	// A small sample may be that of a brick that has filled since.
+	if time.Since(h.takenAt) > sampleInterval || len(h.sample) < sampleSize && stat.Mtim != h.rootChanged {
+		h.sample, h.takenAt, h.rootChanged = sampleHandles(root), time.Now(), stat.Mtim
+	}
+	if !h.mostlyOrphans(root) {
+		return nil
+	}
+	time.Sleep(settleTime)
+	// What was a sample may by now be a few leftovers.
+	if h.sample = sampleHandles(root); !h.mostlyOrphans(root) {
+		return nil
+	}
+	return refusef("most of its files were deleted behind Gluster's back, and serving it could erase the good copies; refill it with `stowage pool replace-brick`")
+}
+
+func (h *handles) mostlyOrphans(root string) bool {
+	var whole, orphans int
+	for _, handle := range h.sample {
+		var stat unix.Stat_t
+		switch {
+		case unix.Lstat(handle, &stat) != nil:
+		case stat.Nlink > 1:
+			whole++
+		// A directory's handle is a symbolic link.
+		case stat.Mode&unix.S_IFMT == unix.S_IFLNK && !errors.Is(unix.Stat(handle, &stat), unix.ENOENT):
+			whole++
+		default:
+			orphans++
+		}
+	}
+	// A crash can leave one handle behind.
+	if orphans < 2 || orphans <= whole {
+		return false
+	}
+	// A heal moves a deleted tree to the landfill, and removes its handles later.
+	dumped, _ := firstNames(filepath.Join(root, metaDir, "landfill"), 1)
+	return len(dumped) == 0
+}
+
+func sampleHandles(root string) (sample []string) {
+	visited := 0
+	for _, first := range hashDirs(filepath.Join(root, metaDir)) {
+		for _, second := range hashDirs(first) {
+			// A failing disk shows in the look at the stamp.
+			names, _ := firstNames(second, sampleSize)
+			for _, name := range names {
+				if name != rootGFID {
+					sample = append(sample, filepath.Join(second, name))
+				}
+			}
+			if visited++; len(sample) >= sampleSize || visited == sampleDirs {
+				return sample
+			}
+		}
+	}
+	return sample
+}
+
+func hashDirs(parent string) (dirs []string) {
+	entries, _ := os.ReadDir(parent) // as above
+	for _, entry := range entries {
+		if entry.IsDir() && len(entry.Name()) == 2 {
+			dirs = append(dirs, filepath.Join(parent, entry.Name()))
+		}
+	}
+	return dirs
+}
