@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
 var errNotUp = errors.New("the brick is not up")
@@ -13,6 +15,8 @@ var errNotUp = errors.New("the brick is not up")
 func (s *supervisor) obey(ctx context.Context, order Order) error {
 	slog.Info("carrying out an order", "order", order)
 	switch verb, indexes := order.Split(); {
+	case order == OrderStamp && s.desk.current().State == v1alpha1.BrickRefused:
+		return errors.New(s.desk.current().Message)
 	case order == OrderStamp:
 		return s.storage.stamp(ctx)
 	case order == OrderHeal:

@@ -3,6 +3,7 @@
 package brick_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -75,8 +76,8 @@ func TestANewBrickThatBlamesAGoodOneErasesNothing(t *testing.T) {
 	pool.Bricks[1].Start()
 	must(t, fresh.Order(brick.OrderHeal))
 	glustertest.Eventually(t, "the second brick to be healed", func() bool {
-		_, err := os.Stat(pool.Bricks[1].Root + "/meanwhile")
-		return err == nil
+		text, _ := os.ReadFile(pool.Bricks[1].Root + "/meanwhile")
+		return bytes.Equal(text, files["meanwhile"])
 	})
 	files.check(t, pool.Bricks[1].Root)
 	must(t, unix.Kill(pool.Bricks[2].Child("glusterfs"), unix.SIGCONT))
@@ -169,7 +170,9 @@ func TestABrickThatWentBackInTimeIsRefused(t *testing.T) {
 	t.Log("after its replacement, old storage is refused by its stamp, and by the peers if the pool has forgotten")
 	old := b.Root
 	pool.Refill(t, pool.Renew(t, 0, false))
-	glustertest.Eventually(t, "a peer to hear of the new brick", func() bool { return remembered().Generation == 1 })
+	glustertest.Eventually(t, "the peers to hear of the new brick", func() bool {
+		return remembered().Generation == 1 && pool.Bricks[2].Report().Ledger.Heard[0].Generation == 1
+	})
 	b.Stop()
 	must(t, unix.Renameat2(unix.AT_FDCWD, old, unix.AT_FDCWD, snapshot+"2", unix.RENAME_EXCHANGE))
 	b.Config.Dir, b.Config.Joining = then.Dir, false
