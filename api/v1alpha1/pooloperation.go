@@ -166,6 +166,11 @@ type BrickReplacement struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	NewDiskID string `json:"newDiskID,omitempty"`
+	// Stops are the positions of the bricks that the operation stops: the old one, and any that it gives up.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Stops []int32 `json:"stops,omitempty"`
 }
 
 // PoolOperationList is a list of PoolOperations.

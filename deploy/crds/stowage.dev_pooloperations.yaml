@@ -97,6 +97,11 @@ spec:
                               maxLength: 512
                               minLength: 1
                               type: string
+                            fileSystemUUID:
+                              description: FileSystemUUID is that of a device which
+                                came with its brick. Adopting and importing set it.
+                              maxLength: 36
+                              type: string
                             node:
                               description: Node has the path or the device.
                               maxLength: 253
@@ -163,6 +168,11 @@ spec:
                               any of its names. From then on it is found by identity.
                             maxLength: 512
                             minLength: 1
+                            type: string
+                          fileSystemUUID:
+                            description: FileSystemUUID is that of a device which
+                              came with its brick. Adopting and importing set it.
+                            maxLength: 36
                             type: string
                           node:
                             description: Node has the path or the device.
@@ -323,6 +333,11 @@ spec:
                         maxLength: 512
                         minLength: 1
                         type: string
+                      fileSystemUUID:
+                        description: FileSystemUUID is that of a device which came
+                          with its brick. Adopting and importing set it.
+                        maxLength: 36
+                        type: string
                       node:
                         description: Node has the path or the device.
                         maxLength: 253
@@ -354,6 +369,15 @@ spec:
                       one of its own.
                     maxLength: 512
                     type: string
+                  stops:
+                    description: 'Stops are the positions of the bricks that the operation
+                      stops: the old one, and any that it gives up.'
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - old
                 type: object

@@ -611,6 +611,11 @@ spec:
                           maxLength: 512
                           minLength: 1
                           type: string
+                        fileSystemUUID:
+                          description: FileSystemUUID is that of a device which came
+                            with its brick. Adopting and importing set it.
+                          maxLength: 36
+                          type: string
                         node:
                           description: Node has the path or the device.
                           maxLength: 253

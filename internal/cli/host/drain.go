@@ -1,6 +1,9 @@
 package host
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,9 +19,10 @@ func newDrain(env *cmdenv.Env) *cobra.Command {
 	var zap bool
 	cmd := &cobra.Command{
 		Use:   "drain HOST",
-		Short: "Remove all the OSDs of a host",
+		Short: "Remove all the OSDs of a host, and name the bricks that it still has",
 		Long: `Remove all the OSDs of a host, as "osd rm" would, after showing the plan and asking.
-The host may be gone already. Its other daemons move when you drain the Node.`,
+The host may be gone already. Its other daemons move when you drain the Node.
+If it has bricks, the command says how to move each, and fails.`,
 		Example: `  stowage host drain node4 --dry-run
   stowage host drain node4 --zap --wait`,
 		Args: cobra.ExactArgs(1),
@@ -32,32 +36,41 @@ The host may be gone already. Its other daemons move when you drain the Node.`,
 				return err
 			}
 		}
-		ceph, err := env.Ceph(ctx)
+		found, err := findStorage(ctx, env)
 		if err != nil {
 			return err
 		}
-		osds, err := osd.OnHost(ctx, ceph.Client, host)
-		if err != nil {
-			return err
-		}
-		removals, err := osd.List(ctx, ceph.Tasks.Live, ceph.Cluster.GetNamespace())
-		if err != nil {
-			return err
-		}
-		ids := osd.IDs(osds)
-		for _, removal := range removals {
-			if removal.Started() && !removal.Finished() && removal.Status.OSD.Node == host {
-				ids = append(ids, removal.Spec.OSDID)
+		var ids []int32
+		if found.ceph != nil {
+			if ids, err = osdsToDrain(ctx, *found.ceph, host); err != nil {
+				return err
 			}
 		}
-		if slices.Sort(ids); len(ids) > 0 {
-			return o.Run(ctx, env, slices.Compact(ids))
+		bricks := checkNoBricks(found.pools, host)
+		if len(ids) > 0 {
+			return errors.Join(o.Run(ctx, env, ids), bricks)
 		}
-		if _, err := connect(ctx, env, host); err != nil {
+		if err := cmp.Or(bricks, checkHost(ctx, env, host)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(env.Out, "Host %s has no OSDs: no change\n", host)
 		return err
 	}
 	return cmd
+}
+
+func osdsToDrain(ctx context.Context, ceph cmdenv.Ceph, host string) ([]int32, error) {
+	osds, err := osd.OnHost(ctx, ceph.Client, host)
+	if err != nil {
+		return nil, err
+	}
+	removals, err := osd.List(ctx, ceph.Tasks.Live, ceph.Cluster.GetNamespace())
+	ids := osd.IDs(osds)
+	for _, removal := range removals {
+		if removal.Started() && !removal.Finished() && removal.Status.OSD.Node == host {
+			ids = append(ids, removal.Spec.OSDID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
 }

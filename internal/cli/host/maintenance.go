@@ -22,7 +22,7 @@ func newMaintenance(env *cmdenv.Env) *cobra.Command {
 	enter := &cobra.Command{
 		Use:     "enter HOST",
 		Short:   "Check that a host can stop, and keep Ceph from rebalancing while it is away",
-		Long:    "Check that a host can stop, and set noout on its OSDs. It stops nothing: drain or reboot the node afterwards.",
+		Long:    "Check that a host can stop, set noout on its OSDs, and count it as stopped in later checks. It stops nothing: drain or reboot the node afterwards.",
 		Example: "  stowage host maintenance enter node1",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.enter(cmd.Context(), args[0]) },
@@ -34,7 +34,7 @@ func newMaintenance(env *cmdenv.Env) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return o.exit(cmd.Context(), args[0]) },
 	}
-	enter.Flags().BoolVar(&o.force, "force", false, "go on even if Ceph cannot spare the host")
+	enter.Flags().BoolVar(&o.force, "force", false, "go on even if Ceph or a pool cannot spare the host")
 	cmdenv.AddDryRun(enter.Flags(), &o.dryRun)
 	cmdenv.AddDryRun(exit.Flags(), &o.dryRun)
 	return cmdenv.Group("maintenance", "Prepare a host for being down a while", enter, exit)
@@ -45,11 +45,11 @@ func (o *maintenanceOptions) on(ceph cmdenv.Ceph, host string) osd.Maintenance {
 }
 
 func (o *maintenanceOptions) enter(ctx context.Context, host string) error {
-	ceph, err := connect(ctx, o.env, host)
+	found, err := connect(ctx, o.env, host)
 	if err != nil {
 		return err
 	}
-	switch err := okToStop(ctx, o.env, ceph, host); {
+	switch err := okToStop(ctx, o.env, found, host); {
 	case errors.Is(err, errNotOK) && o.force:
 		o.env.Warnf("%v", err)
 	case errors.Is(err, errNotOK):
@@ -57,7 +57,12 @@ func (o *maintenanceOptions) enter(ctx context.Context, host string) error {
 	case err != nil:
 		return err
 	}
-	flagged, err := o.on(ceph, host).Enter(ctx)
+	var flagged []int32
+	if found.ceph != nil {
+		flagged, err = o.on(*found.ceph, host).Enter(ctx)
+	} else {
+		_, err = markForPools(ctx, o.env, host, true, o.dryRun)
+	}
 	if err == nil {
 		o.report(host, "in", "set", flagged)
 	}
@@ -65,11 +70,17 @@ func (o *maintenanceOptions) enter(ctx context.Context, host string) error {
 }
 
 func (o *maintenanceOptions) exit(ctx context.Context, host string) error {
-	ceph, err := connect(ctx, o.env, host)
+	found, err := connect(ctx, o.env, host)
 	if err != nil {
 		return err
 	}
-	cleared, was, err := o.on(ceph, host).Exit(ctx)
+	var cleared []int32
+	was, err := markForPools(ctx, o.env, host, false, o.dryRun)
+	if found.ceph != nil && err == nil {
+		var wasForCeph bool
+		cleared, wasForCeph, err = o.on(*found.ceph, host).Exit(ctx)
+		was = was || wasForCeph
+	}
 	switch {
 	case err != nil:
 		return err

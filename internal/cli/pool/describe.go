@@ -78,6 +78,8 @@ func describe(w io.Writer, p *v1alpha1.StoragePool, volumes int) error {
 	for _, key := range slices.Sorted(maps.Keys(p.Spec.Options)) {
 		line("Option", key+"="+p.Spec.Options[key])
 	}
+	line("Operation", p.Status.Operation)
+	line("Outdated", outdated(p))
 	if external := p.Spec.External; external != nil {
 		line("Gluster volume", strings.Join(external.Hosts, ",")+":/"+external.Volume)
 		line("Mount options", strings.Join(external.MountOptions, ","))
@@ -96,6 +98,26 @@ func describe(w io.Writer, p *v1alpha1.StoragePool, volumes int) error {
 	}
 	fmt.Fprintln(w)
 	return table.Print(w)
+}
+
+// outdated names the pods that wait for a restart.
+func outdated(p *v1alpha1.StoragePool) string {
+	var bricks, parts []string
+	for _, m := range pool.Members(p) {
+		if m.Status.Outdated {
+			bricks = append(bricks, m.ID())
+		}
+	}
+	if len(bricks) > 0 {
+		parts = append(parts, "bricks "+strings.Join(bricks, ", "))
+	}
+	if nodes := p.Status.OutdatedMounts; len(nodes) > 0 {
+		parts = append(parts, "the mounts on "+strings.Join(nodes, ", "))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s; see `stowage pool set %s --restart --dry-run`", strings.Join(parts, " and "), p.Name)
 }
 
 func shape(spec *v1alpha1.StoragePoolSpec) string {

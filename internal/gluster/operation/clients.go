@@ -94,9 +94,7 @@ func (p *Pass) nudge(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (p *Pass) holders(ctx context.Context) ([]corev1.Pod, error) {
-	labels := settings.Labels(workload.MountHolder)
-	labels[v1alpha1.PoolLabel] = p.Pool.Name
-	return p.pods(ctx, labels)
+	return p.pods(ctx, workload.HolderLabels(p.Pool.Name))
 }
 
 func (p *Pass) pods(ctx context.Context, labels map[string]string) ([]corev1.Pod, error) {

@@ -70,6 +70,12 @@ const (
 // KindOf returns the kind that does some work.
 func KindOf(work v1alpha1.PoolWork) (Kind, error) {
 	switch {
+	case work.ReplaceBrick != nil:
+		return replaceBrick(work.ReplaceBrick), nil
+	case work.RaiseReplicas != nil:
+		return raiseReplicas(work.RaiseReplicas), nil
+	case work.Restart != nil:
+		return restartPool(work.Restart), nil
 	}
 	return Kind{}, Refusef("this release of Stowage does not know that work; upgrade it with `stowage install`")
 }

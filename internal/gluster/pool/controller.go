@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -48,6 +50,12 @@ type Reconciler struct {
 	Now      func() time.Time
 }
 
+// intentChanged notices what an operation asks for through the status.
+var intentChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return !slices.EqualFunc(e.ObjectOld.(*v1alpha1.StoragePool).Status.Bricks, e.ObjectNew.(*v1alpha1.StoragePool).Status.Bricks,
+		func(a, b v1alpha1.BrickStatus) bool { return a.Stopped == b.Stopped && a.Generation == b.Generation })
+}}
+
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	// A budget must close as soon as a brick's pod goes, not at the next look.
@@ -62,7 +70,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: pod.Labels[v1alpha1.PoolLabel]}}}
 	})
 	return errors.Join(mgr.Add(pods), builder.ControllerManagedBy(mgr).Named("pool").
-		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, intentChanged))).
 		WatchesRawSource(source.Kind(pods, &corev1.Pod{}, itsPool)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r))

@@ -105,13 +105,10 @@ func (p *pass) keepBricks(ctx context.Context) error {
 func (p *pass) replaceStuckPods(ctx context.Context) error {
 	for _, m := range Members(p.pool) {
 		pod := p.seen[m.Index].Pod
-		if pod == nil || pod.Status.Phase != corev1.PodPending || pod.DeletionTimestamp != nil || p.unfit[m.Index] != "" {
+		if !m.Status.Outdated || pod.Status.Phase != corev1.PodPending || pod.DeletionTimestamp != nil || p.unfit[m.Index] != "" {
 			continue
 		}
-		want, err := p.objects.statefulSet(m)
-		if err == nil && pod.Annotations[templateAnnotation] != want.Spec.Template.Annotations[templateAnnotation] {
-			err = p.Live.Delete(ctx, pod, client.Preconditions{ResourceVersion: &pod.ResourceVersion})
-		}
+		err := p.Live.Delete(ctx, pod, client.Preconditions{ResourceVersion: &pod.ResourceVersion})
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 		p.record(m, p.seen[m.Index])
 	}
 	sumUp(&p.pool.Spec, &p.pool.Status, !p.offered)
-	return nil
+	return p.findOutdatedMounts(ctx)
 }
 
 func (p *pass) record(m Member, seen *Sighting) {
@@ -49,6 +49,7 @@ func (p *pass) record(m Member, seen *Sighting) {
 	if len(status.Message) > maxMessage {
 		status.Message = strings.ToValidUTF8(status.Message[:maxMessage], "")
 	}
+	status.Outdated = Outdated(p.pool, p.Settings, m, seen.Pod)
 	status.Node = cmp.Or(m.Spec.Node, status.Node)
 	if seen.Pod != nil {
 		status.Node = cmp.Or(seen.Pod.Spec.NodeName, status.Node)

@@ -76,6 +76,16 @@ func nodePlugin(s settings.Settings) *appsv1.DaemonSet {
 	}}
 }
 
+// ImageAnnotation on a holder names the image that was asked for, which an admission webhook may have rewritten in the pod.
+const ImageAnnotation = "stowage.dev/image"
+
+// HolderLabels are on the pods that hold a pool's mounts.
+func HolderLabels(pool string) map[string]string {
+	labels := settings.Labels(MountHolder)
+	labels[v1alpha1.PoolLabel] = pool
+	return labels
+}
+
 // holder is a DaemonSet because a drain leaves those alone, and they return after a power cut with no operator.
 func holder(s settings.Settings, pool *v1alpha1.StoragePool) *appsv1.DaemonSet {
 	dirs := node.Dirs{Kubelet: s.KubeletDir}
@@ -90,9 +100,8 @@ func holder(s settings.Settings, pool *v1alpha1.StoragePool) *appsv1.DaemonSet {
 	}})
 	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "client", MountPath: volfile.SecretDir, ReadOnly: true})
 	s.Shape(&pod, s.ServiceAccounts.Task)
-	labels := settings.Labels(MountHolder)
-	labels[v1alpha1.PoolLabel] = pool.Name
-	meta, selector, template := parts(s, "pool-"+pool.Name+"-mount", labels, pod)
+	meta, selector, template := parts(s, "pool-"+pool.Name+"-mount", HolderLabels(pool.Name), pod)
+	template.Annotations = map[string]string{ImageAnnotation: s.Image}
 	return &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{
 		Selector: selector, Template: template,
 		// A restart cuts off every pod that uses the pool on that node.
