@@ -21,6 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&DriveGroup{}, &DriveGroupList{},
 		&StoragePool{}, &StoragePoolList{},
 		&OSDRemoval{}, &OSDRemovalList{},
+		&CoreLayout{}, &CoreLayoutList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

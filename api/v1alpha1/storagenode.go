@@ -24,7 +24,7 @@ type StorageNode struct {
 	// Spec is written by the operator and the CLI, never by the agent.
 	// +optional
 	Spec StorageNodeSpec `json:"spec,omitzero"`
-	// Status is written by the node's agent alone.
+	// Status is written by the node's agent, and its core keeper.
 	// +optional
 	Status StorageNodeStatus `json:"status,omitzero"`
 }
@@ -54,6 +54,9 @@ type StorageNodeSpec struct {
 	// Overrides correct what the kernel says of the node. The status shows the result.
 	// +optional
 	Overrides HardwareOverrides `json:"overrides,omitzero"`
+	// Cores is what the node's CoreLayout asks of it.
+	// +optional
+	Cores *CoreAssignment `json:"cores,omitempty"`
 }
 
 // LightKind is one of the two lights of a disk's bay.
@@ -142,6 +145,9 @@ type StorageNodeStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	RefreshToken string `json:"refreshToken,omitempty"`
+	// Cores is written by the node's core keeper, while it has one.
+	// +optional
+	Cores *NodeCores `json:"cores,omitempty"`
 }
 
 // StorageNodeList is a list of StorageNodes.

@@ -100,6 +100,91 @@ spec:
                 x-kubernetes-list-map-keys:
                 - diskID
                 x-kubernetes-list-type: map
+              cores:
+                description: Cores is what the node's CoreLayout asks of it.
+                properties:
+                  cephNamespaces:
+                    description: CephNamespaces have a CephCluster. Only there does
+                      a pod count as an OSD.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  cmk:
+                    description: CMK is the layout's.
+                    properties:
+                      installDir:
+                        default: /opt/bin
+                        description: InstallDir is the folder in which those pods
+                          find `cmk`.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: installDir is a clean absolute path, such as /opt/bin
+                          rule: self.matches('^(/[-_a-zA-Z0-9][-_.a-zA-Z0-9]*)+$')
+                    type: object
+                  layout:
+                    description: Layout is the CoreLayout's name.
+                    maxLength: 63
+                    type: string
+                  pools:
+                    description: Pools has the pools that are not empty.
+                    items:
+                      description: CorePool is the cores of one pool.
+                      properties:
+                        cores:
+                          description: Cores are whole cores.
+                          items:
+                            description: PoolCore is one physical core.
+                            properties:
+                              cpus:
+                                description: CPUs lists its threads, in the kernel's
+                                  format. This is also its device id with the kubelet.
+                                maxLength: 63
+                                type: string
+                              numaNode:
+                                description: NUMANode is absent if the kernel names
+                                  none.
+                                format: int32
+                                type: integer
+                              socket:
+                                description: Socket is the socket that it is in.
+                                format: int32
+                                type: integer
+                            required:
+                            - cpus
+                            - socket
+                            type: object
+                          maxItems: 8192
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: Name says which pool it is.
+                          enum:
+                          - exclusive
+                          - shared
+                          - infra
+                          - exclusive-non-isolcpus
+                          - storage
+                          type: string
+                      required:
+                      - cores
+                      - name
+                      type: object
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  release:
+                    description: Release asks the node to give every container all
+                      CPUs back.
+                    type: boolean
+                required:
+                - layout
+                type: object
               lights:
                 description: Lights records the lights that Stowage has switched on.
                 items:
@@ -171,8 +256,274 @@ spec:
                 type: object
             type: object
           status:
-            description: Status is written by the node's agent alone.
+            description: Status is written by the node's agent, and its core keeper.
             properties:
+              cores:
+                description: Cores is written by the node's core keeper, while it
+                  has one.
+                properties:
+                  daemons:
+                    description: Daemons are the running OSDs and bricks.
+                    items:
+                      description: PinnedDaemon is an OSD or a brick, and where it
+                        runs.
+                      properties:
+                        container:
+                          description: Container is the name within the pod.
+                          maxLength: 63
+                          type: string
+                        cpus:
+                          description: CPUs lists where it may run, in the kernel's
+                            format.
+                          maxLength: 32768
+                          type: string
+                        disks:
+                          description: Disks has the kernel names of the whole disks
+                            under its data.
+                          items:
+                            maxLength: 64
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        local:
+                          description: Local is true if all those CPUs are in the
+                            disks' NUMA node.
+                          type: boolean
+                        message:
+                          description: Message says why it is not local.
+                          maxLength: 2048
+                          type: string
+                        name:
+                          description: Name is such as osd.3, or a brick's pod's.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace is the pod's.
+                          maxLength: 63
+                          type: string
+                        numaNode:
+                          description: NUMANode is that of the disks. It is absent
+                            if unknown, or if they have several.
+                          format: int32
+                          type: integer
+                        pod:
+                          description: Pod is the pod's name.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - container
+                      - cpus
+                      - local
+                      - name
+                      - namespace
+                      - pod
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  drift:
+                    description: Drift counts containers that were found on the wrong
+                      CPUs.
+                    properties:
+                      found:
+                        description: Found counts the times that a container was found
+                          on the wrong CPUs.
+                        format: int64
+                        type: integer
+                      last:
+                        description: Last describes the latest.
+                        maxLength: 2048
+                        type: string
+                      lastAt:
+                        description: LastAt is when it was found.
+                        format: date-time
+                        type: string
+                      repaired:
+                        description: Repaired counts those after which the kernel
+                          showed the right ones.
+                        format: int64
+                        type: integer
+                    type: object
+                  holders:
+                    description: Holders are the containers that have exclusive cores.
+                    items:
+                      description: CoreHolder is a container and its cores of one
+                        exclusive pool.
+                      properties:
+                        container:
+                          description: Container is the name within the pod.
+                          maxLength: 63
+                          type: string
+                        cpus:
+                          description: CPUs lists their threads, in the kernel's format.
+                          maxLength: 32768
+                          type: string
+                        namespace:
+                          description: Namespace is the pod's.
+                          maxLength: 63
+                          type: string
+                        pod:
+                          description: Pod is the pod's name.
+                          maxLength: 253
+                          type: string
+                        pool:
+                          description: Pool is where the cores come from.
+                          enum:
+                          - exclusive
+                          - shared
+                          - infra
+                          - exclusive-non-isolcpus
+                          - storage
+                          type: string
+                      required:
+                      - container
+                      - cpus
+                      - namespace
+                      - pod
+                      - pool
+                      type: object
+                    maxItems: 8192
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  inForce:
+                    description: InForce is the assignment that containers are placed
+                      by.
+                    properties:
+                      cephNamespaces:
+                        description: CephNamespaces have a CephCluster. Only there
+                          does a pod count as an OSD.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      cmk:
+                        description: CMK is the layout's.
+                        properties:
+                          installDir:
+                            default: /opt/bin
+                            description: InstallDir is the folder in which those pods
+                              find `cmk`.
+                            maxLength: 256
+                            type: string
+                            x-kubernetes-validations:
+                            - message: installDir is a clean absolute path, such as
+                                /opt/bin
+                              rule: self.matches('^(/[-_a-zA-Z0-9][-_.a-zA-Z0-9]*)+$')
+                        type: object
+                      layout:
+                        description: Layout is the CoreLayout's name.
+                        maxLength: 63
+                        type: string
+                      pools:
+                        description: Pools has the pools that are not empty.
+                        items:
+                          description: CorePool is the cores of one pool.
+                          properties:
+                            cores:
+                              description: Cores are whole cores.
+                              items:
+                                description: PoolCore is one physical core.
+                                properties:
+                                  cpus:
+                                    description: CPUs lists its threads, in the kernel's
+                                      format. This is also its device id with the
+                                      kubelet.
+                                    maxLength: 63
+                                    type: string
+                                  numaNode:
+                                    description: NUMANode is absent if the kernel
+                                      names none.
+                                    format: int32
+                                    type: integer
+                                  socket:
+                                    description: Socket is the socket that it is in.
+                                    format: int32
+                                    type: integer
+                                required:
+                                - cpus
+                                - socket
+                                type: object
+                              maxItems: 8192
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            name:
+                              description: Name says which pool it is.
+                              enum:
+                              - exclusive
+                              - shared
+                              - infra
+                              - exclusive-non-isolcpus
+                              - storage
+                              type: string
+                          required:
+                          - cores
+                          - name
+                          type: object
+                        maxItems: 5
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      release:
+                        description: Release asks the node to give every container
+                          all CPUs back.
+                        type: boolean
+                    required:
+                    - layout
+                    type: object
+                  message:
+                    description: Message says what a node that is not InForce waits
+                      for, and the fix.
+                    maxLength: 2048
+                    type: string
+                  observed:
+                    description: Observed is a digest of the spec.cores that State
+                      speaks of.
+                    maxLength: 64
+                    type: string
+                  problems:
+                    description: Problems do not keep the layout from working.
+                    items:
+                      description: CoreProblem is something that a person should put
+                        right.
+                      properties:
+                        message:
+                          description: Message says what is wrong, and the fix.
+                          maxLength: 2048
+                          type: string
+                        reason:
+                          description: Reason is one word for the kind of problem.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  runtime:
+                    description: Runtime is the container runtime's name and version.
+                    maxLength: 128
+                    type: string
+                  state:
+                    description: State is how far the node has come.
+                    enum:
+                    - InForce
+                    - Pending
+                    - Held
+                    - Blocked
+                    - DoesNotFit
+                    - Conflict
+                    - Releasing
+                    - Released
+                    type: string
+                required:
+                - state
+                type: object
               disks:
                 description: Disks lists every whole disk, sorted by kernel name.
                 items:
