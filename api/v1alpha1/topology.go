@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "slices"
+
 // Topology is how a node's CPUs are arranged. Sockets and cores are numbered
 // as lscpu numbers them: from 0, in the order of their first online CPU.
 type Topology struct {
@@ -107,4 +109,17 @@ func (o HardwareOverrides) NUMANodeOf(diskID string) *int32 {
 		}
 	}
 	return nil
+}
+
+// SetNUMANode gives a disk a NUMA node, or with nil takes that back.
+func (o *HardwareOverrides) SetNUMANode(diskID string, node *int32) {
+	at := slices.IndexFunc(o.Disks, func(disk DiskOverride) bool { return disk.DiskID == diskID })
+	switch {
+	case node != nil && at >= 0:
+		o.Disks[at].NUMANode = *node
+	case node != nil:
+		o.Disks = append(o.Disks, DiskOverride{diskID, *node})
+	case at >= 0:
+		o.Disks = slices.Delete(o.Disks, at, at+1)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -16,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/device"
 	"github.com/stowage-dev/stowage/internal/cli/drivegroup"
 	"github.com/stowage-dev/stowage/internal/cli/host"
@@ -53,7 +55,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		service.NewRestart(env),
 		service.NewDaemon(env, drivegroup.NewAdd(env)),
 	)
-	add("Plan", plan.New(env))
+	add("Plan", plan.New(env, cores.NewPlan(env)))
 	add("Hosts and disks",
 		host.New(env),
 		device.New(env),
@@ -65,6 +67,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 	add("Pools",
 		pool.New(env),
 	)
+	kinds[cores.Kind] = cores.Step
+	add("Cores", cores.New(env), cores.NewIsolate(env))
 	add("Stowage itself",
 		install.NewInstall(env),
 		install.NewUninstall(env),
@@ -75,6 +79,14 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
+	return root
+}
+
+// newCMK is the program where it is mounted for CMK's pods, which pass --namespace.
+func newCMK(env *cmdenv.Env) *cobra.Command {
+	root := cores.NewCMK(env)
+	root.Version = "Stowage " + version.String()
+	root.PersistentFlags().String("namespace", "", "accepted for CMK's sake")
 	return root
 }
 
@@ -91,7 +103,11 @@ func newVersion(env *cmdenv.Env) *cobra.Command {
 // Run carries out a command line, program name first, and returns the exit code.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	ctrllog.SetLogger(logr.Discard())
-	root := newRoot(cmdenv.New(in, out, errOut))
+	build := newRoot
+	if filepath.Base(args[0]) == "cmk" {
+		build = newCMK
+	}
+	root := build(cmdenv.New(in, out, errOut))
 	if strings.Contains(args[0], "kubectl-stowage") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl stowage"}
 	}

@@ -7,13 +7,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
-var imageReference = regexp.MustCompile(`^[\w\[][\w.:/@\[\]-]{0,511}$`)
+// imageReference takes milliseconds to compile, which every start of the program would pay.
+var imageReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w\[][\w.:/@\[\]-]{0,511}$`) })
 
 // Validate names every setting that could not work.
 func (s Settings) Validate() error {
@@ -28,7 +30,7 @@ func (s Settings) Validate() error {
 	}
 	const objectName = "a name of lower-case letters, digits, dots and dashes"
 	check(len(validation.IsDNS1123Label(s.Namespace)) == 0, "namespace", s.Namespace, "at most 63 lower-case letters, digits and dashes")
-	check(imageReference.MatchString(s.Image), "image", s.Image, "a reference such as registry.example/stowage:v1.0.0")
+	check(imageReference().MatchString(s.Image), "image", s.Image, "a reference such as registry.example/stowage:v1.0.0")
 	oneOf("pull policy", string(s.PullPolicy), "Always", "IfNotPresent", "Never")
 	for _, secret := range s.PullSecrets {
 		check(len(validation.IsDNS1123Subdomain(secret)) == 0, "pull secret", secret, objectName)

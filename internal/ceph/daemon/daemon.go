@@ -73,6 +73,11 @@ type Daemon struct {
 	Pod        string    `json:"pod,omitempty"`
 	PodUID     types.UID `json:"pod_uid,omitempty"`
 	Deployment string    `json:"deployment,omitempty"`
+	// CPUs are those that a CoreLayout pins an OSD or a brick to. NUMANode is that
+	// of its disk, and NUMALocal says whether the CPUs are all there.
+	CPUs      string `json:"cpus,omitempty"`
+	NUMANode  *int32 `json:"numa_node,omitempty"`
+	NUMALocal *bool  `json:"numa_local,omitempty"`
 
 	// leaving marks a pod that is being deleted, and finished one that will never run again.
 	leaving, finished bool

@@ -41,6 +41,8 @@ type Device struct {
 	Claim      *Claim   `json:"claim,omitempty"`
 	// Brick is the pool and index of the brick on the disk, such as shared.0.
 	Brick string `json:"brick,omitempty"`
+	// NUMALocal says whether the disk's daemons run on its NUMA node. It is absent unless a CoreLayout pins one.
+	NUMALocal *bool `json:"numa_local,omitempty"`
 }
 
 // Claim says who has reserved a disk.

@@ -19,6 +19,7 @@ import (
 type Report struct {
 	Ceph      *Ceph         `json:"ceph"`
 	Pools     []Pool        `json:"pools,omitempty"`
+	Layouts   []Layout      `json:"core_layouts,omitempty"`
 	Hosts     *Hosts        `json:"hosts"`
 	Disks     *Disks        `json:"disks"`
 	Stowage   *Installation `json:"stowage"`

@@ -9,5 +9,5 @@ import (
 
 // New returns `device`.
 func New(env *cmdenv.Env) *cobra.Command {
-	return cmdenv.Group("device", "List, light, wipe and release disks", newList(env), newLight(env), newListLights(env), newZap(env), newRelease(env))
+	return cmdenv.Group("device", "List, light, wipe and release disks", newList(env), newLight(env), newListLights(env), newZap(env), newRelease(env), newLocality(env))
 }

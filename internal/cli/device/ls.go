@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/pool"
 )
@@ -85,6 +85,9 @@ func (o *listOptions) render(ctx context.Context, env *cmdenv.Env, w io.Writer) 
 	if err := pool.MarkBricks(ctx, c, listed); err != nil {
 		return err
 	}
+	if err := cores.MarkDisks(ctx, c, listed); err != nil {
+		return err
+	}
 	if o.Format.Structured() {
 		return o.Format.Encode(w, listed)
 	}
@@ -121,31 +124,45 @@ func (o *listOptions) askAgents(ctx context.Context, env *cmdenv.Env, hosts []in
 	return err
 }
 
+// column is shown if wanted, which may hang on whether any disk has something to say in it.
+type column struct {
+	title  string
+	wanted bool
+	cell   func(*inventory.Device) string
+}
+
+func columnsFor(listed []inventory.HostDevices, wide bool) []column {
+	var bricks, pinned bool
+	for _, host := range listed {
+		for i := range host.Devices {
+			bricks, pinned = bricks || host.Devices[i].Brick != "", pinned || host.Devices[i].NUMALocal != nil
+		}
+	}
+	return slices.DeleteFunc([]column{
+		{"BRICK", bricks, func(d *inventory.Device) string { return d.Brick }},
+		{"TRANSPORT", wide, func(d *inventory.Device) string { return d.LSMData.Transport }},
+		{"VENDOR", wide, func(d *inventory.Device) string { return d.SysAPI.Vendor }},
+		{"MODEL", wide, func(d *inventory.Device) string { return d.SysAPI.Model }},
+		{"SERIAL", wide, func(d *inventory.Device) string { return d.LSMData.SerialNum }},
+		{"NUMA", wide || pinned, func(d *inventory.Device) string { return output.Number(d.NUMANode) }},
+		{"LOCAL", pinned, func(d *inventory.Device) string { return output.YesNo(d.NUMALocal) }},
+		{"SLOT", wide, func(d *inventory.Device) string { return d.Slot }},
+		{"STABLE PATH", wide, func(d *inventory.Device) string { return d.StablePath }},
+	}, func(c column) bool { return !c.wanted })
+}
+
 func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error {
-	columns := []string{"HOST", "PATH", "TYPE", "DEVICE ID", "SIZE", "AVAILABLE", "OSDS"}
-	bricks := slices.ContainsFunc(listed, func(host inventory.HostDevices) bool {
-		return slices.ContainsFunc(host.Devices, func(d inventory.Device) bool { return d.Brick != "" })
-	})
-	if bricks {
-		columns = append(columns, "BRICK")
+	titles, columns := []string{"HOST", "PATH", "TYPE", "DEVICE ID", "SIZE", "AVAILABLE", "OSDS"}, columnsFor(listed, wide)
+	for _, c := range columns {
+		titles = append(titles, c.title)
 	}
-	if wide {
-		columns = append(columns, "TRANSPORT", "VENDOR", "MODEL", "SERIAL", "NUMA", "SLOT", "STABLE PATH")
-	}
-	table := output.NewTable(append(columns, "REJECT REASONS")...)
+	table := output.NewTable(append(titles, "REJECT REASONS")...)
 	for _, host := range listed {
 		for i := range host.Devices {
 			d := &host.Devices[i]
-			available := "No"
-			if d.Available {
-				available = "Yes"
-			}
-			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, d.SysAPI.PrintedSize(), available, output.Numbers(d.OSDIDs)}
-			if bricks {
-				row = append(row, d.Brick)
-			}
-			if wide {
-				row = append(row, d.LSMData.Transport, d.SysAPI.Vendor, d.SysAPI.Model, d.LSMData.SerialNum, numaNode(d), d.Slot, d.StablePath)
+			row := []string{host.Name, d.Path, d.HumanReadableType, d.DeviceID, d.SysAPI.PrintedSize(), output.YesNo(&d.Available), output.Numbers(d.OSDIDs)}
+			for _, c := range columns {
+				row = append(row, c.cell(d))
 			}
 			table.Row(append(output.Dashed(row...), strings.Join(d.RejectedReasons, "; "))...)
 		}
@@ -165,11 +182,4 @@ func printSummary(w io.Writer, listed []inventory.HostDevices) error {
 	}
 	_, err := fmt.Fprintf(w, "\nHosts: %d. Disks: %d hdd, %d ssd; %d available.\n", len(listed), byType["hdd"], byType["ssd"], available)
 	return err
-}
-
-func numaNode(d *inventory.Device) string {
-	if d.NUMANode == nil {
-		return ""
-	}
-	return strconv.Itoa(int(*d.NUMANode))
 }

@@ -37,3 +37,22 @@ func Numbers[N ~int | ~int32](numbers []N) string {
 	}
 	return strings.Join(texts, ",")
 }
+
+// Number is a cell that is empty if the number is not known.
+func Number(number *int32) string {
+	if number == nil {
+		return ""
+	}
+	return strconv.Itoa(int(*number))
+}
+
+// YesNo is a cell that is empty if the answer is not known.
+func YesNo(answer *bool) string {
+	switch {
+	case answer == nil:
+		return ""
+	case *answer:
+		return "Yes"
+	}
+	return "No"
+}

@@ -3,19 +3,14 @@ package pool
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
-	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -74,19 +69,4 @@ func progress(p *v1alpha1.StoragePool) (status string, done bool, err error) {
 	return status, said.Condition != v1alpha1.ConditionReconciling, nil
 }
 
-// explain turns the schema's refusal into a line for each fault.
-func explain(name string, err error) error {
-	status, ok := err.(apierrors.APIStatus)
-	if !ok || !apierrors.IsInvalid(err) || status.Status().Details == nil {
-		return err
-	}
-	text := "pool " + name + " is refused:"
-	for _, cause := range status.Status().Details.Causes {
-		if message := schemaNoise.ReplaceAllString(cause.Message, ""); message != "" {
-			text += "\n  " + output.Join(": ", strings.TrimPrefix(cause.Field, "<nil>"), message)
-		}
-	}
-	return errors.New(text)
-}
-
-var schemaNoise = regexp.MustCompile(`^Invalid value: (("(object|array|null)"|null|[{\[].*[}\]]): )?(some validation rules were not checked.*)?`)
+func explain(name string, err error) error { return cmdenv.Refusal("pool "+name, err) }

@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/pool"
 	"github.com/stowage-dev/stowage/internal/size"
@@ -118,6 +119,13 @@ func (o *psOptions) run(ctx context.Context, env *cmdenv.Env) error {
 		if err != nil {
 			return err
 		}
+		c, err := env.Client()
+		if err != nil {
+			return err
+		}
+		if err := cores.MarkDaemons(ctx, c, daemons); err != nil {
+			return err
+		}
 		slices.SortStableFunc(daemons, order)
 		if !o.Format.Structured() {
 			return printDaemons(w, daemons, o.Format == output.Wide)
@@ -158,7 +166,7 @@ func printDaemons(w io.Writer, daemons []daemon.Daemon, wide bool) error {
 	}
 	columns := []string{"NAME", "HOST", "PORTS", "STATUS", "RESTARTS", "AGE", "MEM LIM", "VERSION", "IMAGE ID"}
 	if wide {
-		columns = append(columns, "CONTAINER ID", "IMAGE", "IP", "SERVICE", "POD")
+		columns = append(columns, "CONTAINER ID", "IMAGE", "IP", "SERVICE", "POD", "CPUS", "NUMA", "LOCAL")
 	}
 	table, now := output.NewTable(append(columns, "DETAIL")...), time.Now()
 	for i := range daemons {
@@ -172,7 +180,7 @@ func printDaemons(w io.Writer, daemons []daemon.Daemon, wide bool) error {
 		}
 		row := []string{d.Name, d.Hostname, output.Numbers(d.Ports), status, strconv.Itoa(int(d.Restarts)), output.Age(d.Created.Time, now), limit, d.Version, shorten(d.ImageID)}
 		if wide {
-			row = append(row, shorten(d.ContainerID), d.ImageName, d.IP, d.Service, d.Pod)
+			row = append(row, shorten(d.ContainerID), d.ImageName, d.IP, d.Service, d.Pod, d.CPUs, output.Number(d.NUMANode), output.YesNo(d.NUMALocal))
 		}
 		table.Row(append(output.Dashed(row...), output.Join("; ", d.Reason, d.RADOSConfig))...)
 	}

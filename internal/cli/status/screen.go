@@ -44,6 +44,10 @@ func screen(r *overview.Report, wide bool) [][2]string {
 	for _, pool := range r.Pools {
 		lines, label = append(lines, [2]string{label, poolLine(pool)}), ""
 	}
+	label = "Cores"
+	for _, layout := range r.Layouts {
+		lines, label = append(lines, [2]string{label, fmt.Sprintf("layout %s: in force on %d of %s", layout.Name, layout.InForce, output.Count(layout.Hosts, "host"))}), ""
+	}
 	return append(lines,
 		[2]string{"Hosts", cmp.Or(hostLine(r.Hosts), notPermitted)},
 		[2]string{"Disks", cmp.Or(diskLine(r.Disks), missing("none reported", "hosts", "disks"))},

@@ -53,6 +53,7 @@ var parts = []struct {
 	{"ceph", addCeph},
 	{"removals", addRemovals},
 	{"pools", addPools},
+	{"cores", addLayouts},
 	{"stowage", addStowage},
 }
 
@@ -109,6 +110,14 @@ func addPools(ctx context.Context, env *cmdenv.Env, report *overview.Report) err
 		return err
 	}
 	return report.AddPools(ctx, c)
+}
+
+func addLayouts(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
+	c, err := env.Client()
+	if err != nil {
+		return err
+	}
+	return report.AddLayouts(ctx, c)
 }
 
 func addStowage(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {

@@ -1,0 +1,64 @@
+package cores
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/daemon"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+)
+
+// pinned returns each host's pinned daemons. Without a layout in sight it spares the large list of StorageNodes.
+func pinned(ctx context.Context, c client.Reader) (map[string][]v1alpha1.PinnedDaemon, error) {
+	var (
+		layouts v1alpha1.CoreLayoutList
+		nodes   v1alpha1.StorageNodeList
+	)
+	err := c.List(ctx, &layouts, client.Limit(1))
+	if len(layouts.Items) > 0 {
+		err = c.List(ctx, &nodes)
+	}
+	if err != nil && !inventory.OutOfSight(err) {
+		return nil, err
+	}
+	daemons := map[string][]v1alpha1.PinnedDaemon{}
+	for _, node := range nodes.Items {
+		if node.Status.Cores != nil {
+			daemons[node.Name] = node.Status.Cores.Daemons
+		}
+	}
+	return daemons, nil
+}
+
+// MarkDaemons says where each pinned daemon runs, for `ps`.
+func MarkDaemons(ctx context.Context, c client.Reader, daemons []daemon.Daemon) error {
+	byHost, err := pinned(ctx, c)
+	for i := range daemons {
+		d := &daemons[i]
+		for _, p := range byHost[d.Hostname] {
+			if p.Pod == d.Pod {
+				d.CPUs, d.NUMANode, d.NUMALocal = p.CPUs, p.NUMANode, new(p.Local)
+			}
+		}
+	}
+	return err
+}
+
+// MarkDisks says whether all pinned daemons of each disk run beside it, for `device ls`.
+func MarkDisks(ctx context.Context, c client.Reader, hosts []inventory.HostDevices) error {
+	byHost, err := pinned(ctx, c)
+	for _, h := range hosts {
+		for i := range h.Devices {
+			device := &h.Devices[i]
+			for _, p := range byHost[h.Name] {
+				if slices.ContainsFunc(p.Disks, func(name string) bool { return (&v1alpha1.Disk{Name: name}).Path() == device.Path }) {
+					device.NUMALocal = new(p.Local && (device.NUMALocal == nil || *device.NUMALocal))
+				}
+			}
+		}
+	}
+	return err
+}
