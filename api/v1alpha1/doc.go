@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&StoragePool{}, &StoragePoolList{},
 		&PoolOperation{}, &PoolOperationList{},
 		&OSDRemoval{}, &OSDRemovalList{},
+		&CoreLayout{}, &CoreLayoutList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
