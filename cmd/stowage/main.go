@@ -11,6 +11,7 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/cli"
+	"github.com/stowage-dev/stowage/internal/cores/keeper"
 	"github.com/stowage-dev/stowage/internal/footprint"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
@@ -22,6 +23,7 @@ import (
 var roles = map[string]func(ctx context.Context, args []string) error{
 	"agent":    agent.Run,
 	"csi":      csi.Run,
+	"keeper":   keeper.Run,
 	"node":     node.Run,
 	"brick":    brick.Run,
 	"operator": operator.Run,

@@ -8,19 +8,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 // policies say what RBAC cannot: which object, and which of its fields, an account may write.
 func policies(s settings.Settings) []client.Object {
-	return slices.Concat(agentPolicy(s), operatorPolicy(s))
+	return slices.Concat(agentPolicy(s), keeperPolicy(s), operatorPolicy(s))
 }
 
-// agentPolicy rests on the API server, which puts the pod's node into the token that a kubelet gets for it.
+// tokenNodes rests on the API server, which puts the pod's node into the token that a kubelet gets for it.
+const tokenNodes = `request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])`
+
+func storageNodes() admissionv1.Rule {
+	return admissionv1.Rule{APIGroups: []string{ours}, APIVersions: []string{"*"}, Resources: []string{"storagenodes", "storagenodes/status"}}
+}
+
 func agentPolicy(s settings.Settings) []client.Object {
-	const tokenNodes = `request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])`
-	return policy(objectMeta("", agentName, "agent"), s.Namespace, s.ServiceAccounts.Agent,
-		admissionv1.Rule{APIGroups: []string{ours}, APIVersions: []string{"*"}, Resources: []string{"storagenodes", "storagenodes/status"}},
+	return policy(objectMeta("", agentName, "agent"), s.Namespace, s.ServiceAccounts.Agent, storageNodes(),
 		admissionv1.Validation{
 			Expression: "object.metadata.name in " + tokenNodes,
 			Message:    "an agent may write only the StorageNode of the node that its pod runs on",
@@ -33,10 +38,10 @@ func agentPolicy(s settings.Settings) []client.Object {
 }
 
 func operatorPolicy(s settings.Settings) []client.Object {
-	const message = "Stowage's operator may change only a Node's taints and labels under stowage.dev/"
+	const message = "Stowage's operator may change only a Node's taints and labels under stowage.dev/, and CMK's"
 	var checks []admissionv1.Validation
 	for _, part := range []string{
-		"spec.?taints.orValue([]).filter(t, !t.key.startsWith('stowage.dev/'))",
+		"spec.?taints.orValue([]).filter(t, !t.key.startsWith('stowage.dev/') && !(t.key == '" + v1alpha1.CMKTaint + "' && t.effect == 'NoSchedule'))",
 		"spec.?unschedulable", "spec.?providerID", "spec.?podCIDRs",
 		"metadata.?annotations", "metadata.?finalizers", "metadata.?ownerReferences",
 	} {
@@ -44,7 +49,7 @@ func operatorPolicy(s settings.Settings) []client.Object {
 	}
 	checks = append(checks, admissionv1.Validation{
 		Expression: "[object, oldObject].all(node, node.metadata.?labels.orValue({}).all(key, " +
-			"key.startsWith('stowage.dev/') || object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))",
+			"key.startsWith('stowage.dev/') || key == '" + v1alpha1.CMKNodeLabel + "' || object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))",
 		Message: message,
 	})
 	return policy(objectMeta("", operatorName, "operator"), s.Namespace, s.ServiceAccounts.Operator,

@@ -105,3 +105,32 @@ func access(s settings.Settings) []client.Object {
 		&rbacv1.RoleBinding{ObjectMeta: home, RoleRef: role("Role", operatorName), Subjects: subject(accounts.Operator)},
 	}
 }
+
+// partRole is a set of rights that one part of Stowage needs, everywhere and in Stowage's own namespace.
+type partRole struct {
+	component, account string
+	everywhere, home   []rbacv1.PolicyRule
+}
+
+// partAccess is installed ahead of any pool or layout, so that the operator needs no right to grant rights.
+func partAccess(s settings.Settings) (objects []client.Object) {
+	for _, role := range slices.Concat(driverRoles(s.ServiceAccounts), coreRoles(s.ServiceAccounts)) {
+		name := "stowage-" + role.component
+		cluster, home := objectMeta("", name, role.component), objectMeta(s.Namespace, name, role.component)
+		subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: role.account}}
+		if role.account != s.ServiceAccounts.Operator {
+			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: objectMeta(s.Namespace, role.account, role.component)})
+		}
+		objects = append(objects,
+			&rbacv1.ClusterRole{ObjectMeta: cluster, Rules: role.everywhere},
+			&rbacv1.ClusterRoleBinding{ObjectMeta: cluster, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}},
+		)
+		if role.home != nil {
+			objects = append(objects,
+				&rbacv1.Role{ObjectMeta: home, Rules: role.home},
+				&rbacv1.RoleBinding{ObjectMeta: home, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name}},
+			)
+		}
+	}
+	return objects
+}

@@ -39,6 +39,9 @@ func (in Installer) Uninstall(ctx context.Context) error {
 	if err := checkPools(ctx, in.Client); err != nil {
 		return err
 	}
+	if err := checkLayouts(ctx, in.Client); err != nil {
+		return err
+	}
 	homes, err := namespaces(ctx, in.Client)
 	if err != nil {
 		return err

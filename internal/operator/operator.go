@@ -68,6 +68,7 @@ func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress strin
 		pruneStorageNodes(mgr, live),
 		addPoolController(mgr, live, installed),
 		addDriverController(mgr, live, installed),
+		addCoreController(mgr, live, installed),
 		mgr.Add(whenRookIsInstalled(mgr, func() error { return addCephControllers(mgr, live, installed) })),
 	); err != nil {
 		return err

@@ -60,6 +60,8 @@ type ServiceAccounts struct {
 	// Provisioner and NodePlugin are the two halves of the CSI driver.
 	Provisioner string `json:"provisioner"`
 	NodePlugin  string `json:"nodePlugin"`
+	// Keeper holds nodes to their core layouts.
+	Keeper string `json:"keeper"`
 }
 
 // Default is what `stowage install` uses when given no flags.
@@ -70,7 +72,7 @@ func Default() Settings {
 		PullPolicy: corev1.PullIfNotPresent,
 		ServiceAccounts: ServiceAccounts{
 			Operator: "stowage-operator", Agent: "stowage-agent", Task: "stowage-task",
-			Provisioner: "stowage-provisioner", NodePlugin: "stowage-node-plugin",
+			Provisioner: "stowage-provisioner", NodePlugin: "stowage-node-plugin", Keeper: "stowage-core-keeper",
 		},
 		KubeletDir: "/var/lib/kubelet",
 		LogLevel:   "info",

@@ -35,7 +35,7 @@ func (s Settings) Validate() error {
 	for _, secret := range s.PullSecrets {
 		check(len(validation.IsDNS1123Subdomain(secret)) == 0, "pull secret", secret, objectName)
 	}
-	accounts := []string{s.ServiceAccounts.Operator, s.ServiceAccounts.Agent, s.ServiceAccounts.Task, s.ServiceAccounts.Provisioner, s.ServiceAccounts.NodePlugin}
+	accounts := []string{s.ServiceAccounts.Operator, s.ServiceAccounts.Agent, s.ServiceAccounts.Task, s.ServiceAccounts.Provisioner, s.ServiceAccounts.NodePlugin, s.ServiceAccounts.Keeper}
 	for i, account := range accounts {
 		check(len(validation.IsDNS1123Subdomain(account)) == 0, "service account", account, objectName)
 		check(slices.Index(accounts, account) == i, "service account", account, "used by one role only, as each has its own rights")

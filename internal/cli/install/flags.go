@@ -32,6 +32,7 @@ func addSettingFlags(flags *pflag.FlagSet) func(settings.Settings) settings.Sett
 	text("task-service-account", &result.ServiceAccounts.Task, defaults.ServiceAccounts.Task, "service account of node tasks and the Ceph client")
 	text("provisioner-service-account", &result.ServiceAccounts.Provisioner, defaults.ServiceAccounts.Provisioner, "service account of the pools' provisioner")
 	text("node-plugin-service-account", &result.ServiceAccounts.NodePlugin, defaults.ServiceAccounts.NodePlugin, "service account of the pools' node plugin")
+	text("keeper-service-account", &result.ServiceAccounts.Keeper, defaults.ServiceAccounts.Keeper, "service account of the core keepers")
 	text("kubelet-dir", &result.KubeletDir, defaults.KubeletDir, "the kubelet's folder on the nodes")
 	text("log-level", &result.LogLevel, defaults.LogLevel, "debug, info, warn or error")
 	list("allow-devices", &result.AllowDevices, "kinds of device that may be used as disks, out of "+strings.Join(hardware.OptIns, ", "))

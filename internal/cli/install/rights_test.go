@@ -164,3 +164,50 @@ func TestTheOperatorPrunesStorageNodes(t *testing.T) {
 	must(t, server.Client.Patch(t.Context(), claimed, merge(`{"spec":{"claims":null}}`)))
 	eventually(t, "both are pruned", func() bool { return !exists(t, live) && !exists(t, claimed) })
 }
+
+func TestTheRightsAroundCoreLayouts(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	ctx := t.Context()
+	_, agents := workloads(t, home)
+	pod := agentPod(t, agents, "kept")
+	pod = &corev1.Pod{ObjectMeta: named(home, "keeper"), Spec: pod.Spec}
+	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "stowage-core-keeper", ""
+	must(t, server.Client.Create(ctx, pod))
+	_, keeper := as(t, "stowage-core-keeper", pod)
+	node := func(name string) *v1alpha1.StorageNode { return &v1alpha1.StorageNode{ObjectMeta: named("", name)} }
+	must(t, server.Client.Create(ctx, node("kept")))
+	must(t, server.Client.Create(ctx, node("unkept")))
+
+	report := merge(`{"status":{"cores":{"state":"InForce"}}}`)
+	eventually(t, "the policy takes effect", func() bool {
+		return refusedWith(keeper.Status().Patch(ctx, node("unkept"), report, client.DryRunAll), "the node that its pod runs on")
+	})
+	must(t, keeper.Status().Patch(ctx, node("kept"), report))
+	must(t, server.Client.Status().Patch(ctx, node("kept"), merge(`{"status":{"refreshToken":"a","disks":[]}}`)))
+	must(t, keeper.Status().Patch(ctx, node("kept"), merge(`{"status":{"cores":{"state":"Held"}}}`)))
+	for what, err := range map[string]error{
+		"changing the agent's part": keeper.Status().Patch(ctx, node("kept"), merge(`{"status":{"refreshToken":"b"}}`)),
+		"removing the agent's part": keeper.Status().Patch(ctx, node("kept"), merge(`{"status":{"refreshToken":null}}`)),
+		"its own orders":            keeper.Patch(ctx, node("kept"), merge(`{"spec":{"cores":{"layout":"mine"}}}`)),
+		"listing pods":              keeper.List(ctx, &corev1.PodList{}),
+	} {
+		if !apierrors.IsForbidden(err) {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+
+	_, operator := as(t, "stowage-operator", nil)
+	marked := &corev1.Node{ObjectMeta: named("", "kept")}
+	exists(t, marked)
+	before := marked.DeepCopy()
+	marked.Labels = map[string]string{v1alpha1.CMKNodeLabel: "true"}
+	marked.Spec.Taints = append(marked.Spec.Taints, corev1.Taint{Key: v1alpha1.CMKTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+	must(t, operator.Patch(ctx, marked, client.MergeFrom(before)))
+
+	layout := &v1alpha1.CoreLayout{ObjectMeta: named("", "fast"), Spec: v1alpha1.CoreLayoutSpec{Nodes: []string{"kept"}}}
+	must(t, server.Client.Create(ctx, layout))
+	cli.Run(t, "uninstall", "--yes").Fails(t, 1, "stowage cores rm fast")
+	must(t, server.Client.Delete(ctx, layout))
+}

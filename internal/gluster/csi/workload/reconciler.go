@@ -7,8 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -65,14 +63,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	failures := []error{r.pruneHolders(ctx, pools.Items)}
 	for _, object := range []client.Object{driver(), provisioner(r.Settings), nodePlugin(r.Settings)} {
 		if len(pools.Items) > 0 {
-			failures = append(failures, r.apply(ctx, object))
+			failures = append(failures, kube.Apply(ctx, r.Live, object))
 		} else {
 			failures = append(failures, client.IgnoreNotFound(r.Live.Delete(ctx, object)))
 		}
 	}
 	for _, pool := range pools.Items {
 		if hasServed(&pool) && !pool.Spec.Suspend {
-			failures = append(failures, r.apply(ctx, holder(r.Settings, &pool)))
+			failures = append(failures, kube.Apply(ctx, r.Live, holder(r.Settings, &pool)))
 		}
 	}
 	return reconcile.Result{}, errors.Join(failures...)
@@ -88,19 +86,4 @@ func (r *Reconciler) pruneHolders(ctx context.Context, pools []v1alpha1.StorageP
 		}
 	}
 	return err
-}
-
-func (r *Reconciler) apply(ctx context.Context, object client.Object) error {
-	kind, err := r.Live.GroupVersionKindFor(object)
-	if err != nil {
-		return err
-	}
-	object.GetObjectKind().SetGroupVersionKind(kind)
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	if err != nil {
-		return err
-	}
-	delete(fields, "status")
-	return r.Live.Apply(ctx, client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: fields}),
-		client.FieldOwner(kube.FieldManager), client.ForceOwnership)
 }

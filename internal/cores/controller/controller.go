@@ -1,0 +1,200 @@
+// Package controller works each CoreLayout out for its nodes, and runs a keeper on those.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/cores/keeper"
+	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+// finalizer keeps a layout until its nodes have let go of it.
+const finalizer = "stowage.dev/release-cores"
+
+// Reconciler looks at all layouts at once, since two may select one node. All requests are the same one.
+type Reconciler struct {
+	// Live must not read from a cache.
+	Live     client.Client
+	Settings settings.Settings
+	// CephNamespaces lists the namespaces that have a CephCluster, sorted.
+	CephNamespaces func(context.Context) ([]string, error)
+	Events         events.EventRecorder
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: "cores"}}}
+	})
+	cores := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return !equality.Semantic.DeepEqual(relevant(e.ObjectOld), relevant(e.ObjectNew))
+	}}
+	labelled := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) }}
+	with := func(key, value string) builder.Predicates {
+		return builder.WithPredicates(predicate.GenerationChangedPredicate{},
+			predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[key] == value }))
+	}
+	return builder.ControllerManagedBy(mgr).Named("core-layouts").
+		WithOptions(controller.Options{SkipNameValidation: new(true)}).
+		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.StorageNode{}, all, builder.WithPredicates(cores)).
+		WatchesMetadata(&corev1.Node{}, all, builder.WithPredicates(labelled)).
+		Watches(&appsv1.DaemonSet{}, all, with("app.kubernetes.io/component", keeper.Component)).
+		// Rook's kinds may not exist yet, so a new cluster is noticed by its first OSD.
+		Watches(&appsv1.Deployment{}, all, with("app", "rook-ceph-osd")).
+		Complete(r)
+}
+
+// relevant is the part of a StorageNode that a pass goes by. Holders come and go far more often.
+func relevant(object client.Object) v1alpha1.StorageNode {
+	node := object.(*v1alpha1.StorageNode)
+	part := v1alpha1.StorageNode{Spec: v1alpha1.StorageNodeSpec{Cores: node.Spec.Cores}, Status: v1alpha1.StorageNodeStatus{Topology: node.Status.Topology}}
+	if report := node.Status.Cores; report != nil {
+		part.Status.Cores = &v1alpha1.NodeCores{Observed: report.Observed, State: report.State, Message: report.Message, Problems: report.Problems}
+	}
+	return part
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	var layouts v1alpha1.CoreLayoutList
+	if err := r.Live.List(ctx, &layouts); err != nil {
+		return ctrl.Result{}, err
+	}
+	if len(layouts.Items) == 0 {
+		// Keepers without a layout are left by one whose finalizer was taken off by hand.
+		daemons := keepers(r.Settings)
+		if err := r.Live.Get(ctx, client.ObjectKeyFromObject(daemons), daemons); err != nil {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	err := r.pass(ctx, layouts.Items)
+	if apierrors.IsConflict(err) {
+		return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	// Nothing tells us when a Node's taints or allocatable CPU change.
+	return ctrl.Result{RequeueAfter: time.Minute}, nil
+}
+
+func (r *Reconciler) pass(ctx context.Context, layouts []v1alpha1.CoreLayout) (err error) {
+	needed := false
+	for i := range layouts {
+		if layout := &layouts[i]; layout.DeletionTimestamp == nil {
+			needed = true
+			if err := r.edit(ctx, layout, func() { controllerutil.AddFinalizer(layout, finalizer) }); err != nil {
+				return err
+			}
+		}
+	}
+	w := world{layouts: layouts}
+	var nodes corev1.NodeList
+	var stored v1alpha1.StorageNodeList
+	w.cephNamespaces, err = r.CephNamespaces(ctx)
+	if err := errors.Join(err, r.Live.List(ctx, &nodes), r.Live.List(ctx, &stored)); err != nil {
+		return err
+	}
+	byName := map[string]v1alpha1.StorageNode{}
+	for _, node := range stored.Items {
+		byName[node.Name] = node
+	}
+	var failures []error
+	states := map[string][]v1alpha1.CoreLayoutNode{}
+	for _, node := range nodes.Items {
+		storageNode := byName[node.Name]
+		p := w.plan(&node, &storageNode)
+		if err := r.carryOut(ctx, p, &node, &storageNode); err != nil {
+			failures = append(failures, fmt.Errorf("node %s: %w", node.Name, err))
+		}
+		needed = needed || p.assignment != nil
+		for layout, state := range p.states {
+			states[layout] = append(states[layout], state)
+		}
+	}
+	if needed {
+		failures = append(failures, kube.Apply(ctx, r.Live, keepers(r.Settings)))
+	} else if len(failures) == 0 {
+		failures = append(failures, client.IgnoreNotFound(r.Live.Delete(ctx, keepers(r.Settings))))
+	}
+	clean := errors.Join(failures...) == nil
+	for i := range layouts {
+		failures = append(failures, r.report(ctx, &layouts[i], states[layouts[i].Name], clean))
+	}
+	return errors.Join(failures...)
+}
+
+// carryOut keeps an order in which a node never has the label, and so a keeper, without orders for it.
+func (r *Reconciler) carryOut(ctx context.Context, p nodePlan, node *corev1.Node, stored *v1alpha1.StorageNode) error {
+	if stored.Name == "" {
+		return nil
+	}
+	assign := func() error { return r.edit(ctx, stored, func() { stored.Spec.Cores = p.assignment }) }
+	if p.assignment != nil {
+		if err := assign(); err != nil {
+			return err
+		}
+	}
+	if err := r.edit(ctx, node, func() { p.mark(node) }); err != nil || p.assignment != nil {
+		return err
+	}
+	if err := assign(); err != nil {
+		return err
+	}
+	before := stored.DeepCopy()
+	stored.Status.Cores = nil
+	return reconcile.PatchStatus(ctx, r.Live, before, stored)
+}
+
+// report writes a layout's status, or lets a deleted one go once a clean pass has found it on no node.
+func (r *Reconciler) report(ctx context.Context, layout *v1alpha1.CoreLayout, nodes []v1alpha1.CoreLayoutNode, clean bool) error {
+	if layout.DeletionTimestamp != nil && len(nodes) == 0 {
+		if !clean {
+			return nil
+		}
+		return client.IgnoreNotFound(r.edit(ctx, layout, func() { controllerutil.RemoveFinalizer(layout, finalizer) }))
+	}
+	before := layout.DeepCopy()
+	layout.Status.Nodes = nodes
+	result := outcome(layout)
+	transition := result.Record(&layout.Status.Conditions, layout.Generation, time.Now())
+	if err := reconcile.PatchStatus(ctx, r.Live, before, layout); err != nil || !transition {
+		return err
+	}
+	kind := corev1.EventTypeNormal
+	if result.Condition == v1alpha1.ConditionStalled {
+		kind = corev1.EventTypeWarning
+	}
+	r.Events.Eventf(layout, nil, kind, result.Reason, "Reconcile", "%.1000s", result.Message)
+	return nil
+}
+
+// edit writes what change did to an object, unless the object has changed since the pass read it.
+func (r *Reconciler) edit(ctx context.Context, object client.Object, change func()) error {
+	before := object.DeepCopyObject().(client.Object)
+	change()
+	_, err := kube.Patch(ctx, r.Live, before, object)
+	return err
+}

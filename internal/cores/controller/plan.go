@@ -1,0 +1,127 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/cores/keeper"
+	planner "github.com/stowage-dev/stowage/internal/cores/layout"
+)
+
+// world is what all nodes have in common.
+type world struct {
+	layouts        []v1alpha1.CoreLayout
+	cephNamespaces []string
+}
+
+// nodePlan is what one node should have, and what to say of it.
+type nodePlan struct {
+	// assignment is the wanted spec.cores. Without one, nothing of ours stays on the node.
+	assignment *v1alpha1.CoreAssignment
+	// taint is nil to leave the taint as it is.
+	taint *bool
+	// states has an entry for each layout that selects the node or has yet to let go of it.
+	states map[string]v1alpha1.CoreLayoutNode
+}
+
+// plan decides for one node. stored is empty if the node has no StorageNode.
+func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
+	current := stored.Spec.Cores
+	if owner, marked := node.Labels[v1alpha1.CoreLayoutLabel]; marked && current == nil && stored.Name != "" {
+		// The StorageNode was made anew, and the keeper goes by what it saved.
+		current = &v1alpha1.CoreAssignment{Layout: owner}
+	}
+	p := nodePlan{states: map[string]v1alpha1.CoreLayoutNode{}}
+	say := func(layout string, state v1alpha1.CoreState, message string) {
+		p.states[layout] = v1alpha1.CoreLayoutNode{Name: node.Name, State: state, Message: clip(message)}
+	}
+	selecting := w.selecting(node, current)
+	for _, layout := range selecting {
+		switch assignment, warnings, state, err := w.assign(layout, selecting, node, stored); {
+		case err != nil:
+			say(layout.Name, state, err.Error())
+		case current != nil && current.Release:
+			say(layout.Name, v1alpha1.CoresPending, "the node is still letting go of "+current.Layout)
+		default:
+			p.assignment, p.taint = assignment, &layout.Spec.Taint
+			p.states[layout.Name] = progress(node, stored, assignment, warnings)
+			return p
+		}
+	}
+	if current == nil {
+		return p
+	}
+	if _, stillSelected := p.states[current.Layout]; stillSelected && !current.Release {
+		if p.assignment = stored.Spec.Cores; p.assignment == nil {
+			p.assignment = &v1alpha1.CoreAssignment{Layout: current.Layout, Release: true}
+		}
+		return p
+	}
+	release := &v1alpha1.CoreAssignment{Layout: current.Layout, Release: true}
+	if state := progress(node, stored, release, nil); state.State != v1alpha1.CoresReleased {
+		if state.State == v1alpha1.CoresPending {
+			state.State = v1alpha1.CoresReleasing
+		}
+		p.assignment, p.states[current.Layout] = release, state
+	}
+	return p
+}
+
+// selecting returns the living layouts that select a node. One whose selector is broken keeps the nodes that it has.
+func (w world) selecting(node *corev1.Node, current *v1alpha1.CoreAssignment) (found []*v1alpha1.CoreLayout) {
+	for i := range w.layouts {
+		layout := &w.layouts[i]
+		selected, err := planner.Selects(layout.Spec, node.Name, node.Labels)
+		if err != nil {
+			selected = current != nil && current.Layout == layout.Name
+		}
+		if selected && layout.DeletionTimestamp == nil {
+			found = append(found, layout)
+		}
+	}
+	return found
+}
+
+// assign works a layout out for a node, or says in which state and why it cannot.
+func (w world) assign(layout *v1alpha1.CoreLayout, selecting []*v1alpha1.CoreLayout, node *corev1.Node, stored *v1alpha1.StorageNode,
+) (*v1alpha1.CoreAssignment, []v1alpha1.CoreProblem, v1alpha1.CoreState, error) {
+	if len(selecting) > 1 {
+		var names []string
+		for _, other := range selecting {
+			names = append(names, other.Name)
+		}
+		return nil, nil, v1alpha1.CoresConflict, fmt.Errorf("the layouts %s select it, so it is left as it is; narrow all but one", strings.Join(names, " and "))
+	}
+	topology := stored.Status.Topology
+	if topology == nil {
+		return nil, nil, v1alpha1.CoresPending, errors.New("its agent has yet to publish its CPUs")
+	}
+	if topology.Error != "" {
+		return nil, nil, v1alpha1.CoresBlocked, fmt.Errorf("its CPUs cannot be read: %s", topology.Error)
+	}
+	pools, warnings, err := planner.Assign(layout.Spec, node.Labels, *topology)
+	if err != nil {
+		return nil, nil, v1alpha1.CoresDoNotFit, fmt.Errorf("%w; the node is left as it is", err)
+	}
+	assignment := &v1alpha1.CoreAssignment{Layout: layout.Name, Pools: pools, CMK: layout.Spec.CMK, CephNamespaces: w.cephNamespaces}
+	return assignment, append(warnings, checkAllocatable(node, assignment)...), "", nil
+}
+
+// progress is what the keeper says of an assignment.
+func progress(node *corev1.Node, stored *v1alpha1.StorageNode, assignment *v1alpha1.CoreAssignment, warnings []v1alpha1.CoreProblem) v1alpha1.CoreLayoutNode {
+	state := v1alpha1.CoreLayoutNode{Name: node.Name, State: v1alpha1.CoresPending, Message: "its core keeper has yet to answer", Warnings: warnings}
+	if report := stored.Status.Cores; report != nil && report.Observed == keeper.Digest(assignment) {
+		state.State, state.Message, state.Warnings = report.State, report.Message, slices.Concat(report.Problems, warnings)
+	}
+	return state
+}
+
+// clip keeps a message within the API's limit.
+func clip(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), 2048)], "")
+}

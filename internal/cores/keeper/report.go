@@ -1,0 +1,77 @@
+package keeper
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+)
+
+// Digest is what status.cores.observed holds once the keeper has seen an assignment.
+func Digest(a *v1alpha1.CoreAssignment) string {
+	text, _ := json.Marshal(a) // plain data cannot fail
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+// report describes what is in force. The caller adds the state.
+func (l *ledger) report() v1alpha1.NodeCores {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.rules == nil || l.rules.Release {
+		return v1alpha1.NodeCores{}
+	}
+	report := v1alpha1.NodeCores{InForce: l.rules.CoreAssignment, Drift: l.drift}
+	for _, h := range l.holdings() {
+		report.Holders = append(report.Holders, v1alpha1.CoreHolder{ContainerName: h.ContainerName, Pool: h.pool, CPUs: h.cpus.String()})
+	}
+	var denied, unshared, unread, narrowed []string
+	for _, c := range l.sorted(func(c *container) bool { return c.started }) {
+		if err := l.obstacle(c); len(c.grants) > 0 && !c.holds && err != nil {
+			denied = append(denied, fmt.Sprintf("%s runs on infra: %v", c.Path(), err))
+		}
+		if c.shared && !c.holds && l.rules.cpus[v1alpha1.CorePoolShared].IsEmpty() {
+			unshared = append(unshared, c.Path())
+		}
+		if c.missing > 2 {
+			unread = append(unread, c.Path())
+		}
+		if l.rules.isDaemon(c) && c.daemon.site != nil {
+			report.Daemons = append(report.Daemons, l.rules.pinned(c))
+			if c.pinsItself() {
+				narrowed = append(narrowed, fmt.Sprintf("%s (CPUs %s)", c.daemon.name, c.daemon.site.affinity))
+			}
+		}
+	}
+	problem := func(reason string, subjects []string, format string) {
+		if len(subjects) > 0 {
+			report.Problems = append(report.Problems, v1alpha1.CoreProblem{Reason: reason, Message: clip(fmt.Sprintf(format, few(subjects)))})
+		}
+	}
+	problem("CoreDenied", denied, "%s")
+	problem("NoSharedPool", unshared, "the shared pool is empty, so these run on infra: %s; give the layout shared cores")
+	problem("NotAudited", unread, "the cpuset of these cannot be read, so their drift would go unseen: %s; check that the cpuset controller is delegated to the kubelet's cgroups")
+	problem("CephPinsItself", narrowed, "Ceph has narrowed the CPUs of %s; run `ceph config rm` on its osd_numa_node if that is set, and restart it")
+	return report
+}
+
+// pinsItself tells that an OSD in its right cpuset has set a narrower affinity of its own.
+func (c *container) pinsItself() bool {
+	affinity := c.daemon.site.affinity
+	return c.daemon.osdDir != "" && c.actual.Equals(c.told) && !affinity.IsEmpty() && affinity.Size() < c.told.Size()
+}
+
+// few joins the first of a list that may be long.
+func few(items []string) string {
+	const most = 4
+	if len(items) > most {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:most], "; "), len(items)-most)
+	}
+	return strings.Join(items, "; ")
+}
+
+// clip keeps a message within the API's limit.
+func clip(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), 2048)], "")
+}
