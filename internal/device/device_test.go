@@ -43,6 +43,7 @@ func TestFindAndRelease(t *testing.T) {
 		node := &v1alpha1.StorageNode{ObjectMeta: metav1.ObjectMeta{Name: host}, Spec: v1alpha1.StorageNodeSpec{Claims: []v1alpha1.Claim{
 			{DiskID: host + "-a", Kind: v1alpha1.ClaimHeld}, {DiskID: host + "-b", Kind: v1alpha1.ClaimDriveGroup, Name: "group"},
 			{DiskID: host + "-pulled", Kind: v1alpha1.ClaimOSDRemoval, Name: "deleted"},
+			{DiskID: host + "-brick", Kind: v1alpha1.ClaimStoragePool, Name: "pool"}, {DiskID: host + "-orphan", Kind: v1alpha1.ClaimStoragePool, Name: "group"},
 		}}}
 		if err := c.Create(ctx, node); err != nil {
 			t.Fatal(err)
@@ -57,6 +58,11 @@ func TestFindAndRelease(t *testing.T) {
 	}}); err != nil {
 		t.Fatal(err)
 	}
+	if err := c.Create(ctx, &v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: "pool"}, Spec: v1alpha1.StoragePoolSpec{
+		Type: v1alpha1.PoolReplica1, Bricks: []v1alpha1.Brick{{Node: "n1", Device: "n1-brick"}},
+	}}); err != nil {
+		t.Fatal(err)
+	}
 	tasks := Tasks{Runner: nodetask.Runner{Live: c, Settings: settings.Default()}}
 	for _, step := range []struct {
 		host, name, refusal string
@@ -67,6 +73,8 @@ func TestFindAndRelease(t *testing.T) {
 		{host: "n1", name: "sdz", refusal: `no disk "sdz" on n1`},
 		{host: "n1", name: "sdc", refusal: "no identity of its own"},
 		{host: "n1", name: "sdb", refusal: "not held but claimed by DriveGroup"},
+		{host: "n1", name: "n1-brick", refusal: "not held but claimed by StoragePool"},
+		{host: "n1", name: "n1-orphan", released: true},
 		{name: "SNn2", released: true},
 		{host: "n2", name: "/dev/sda"},
 		{host: "n1", name: "n1-pulled", released: true},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -73,10 +74,9 @@ func (t Tasks) Release(ctx context.Context, disk Located) (released bool, err er
 	err = claim.Change(ctx, t.Live, disk.Node.Name, func(node *v1alpha1.StorageNode) error {
 		have, claimed := node.Claim(disk.ID)
 		if released = claimed; claimed && have.Kind != v1alpha1.ClaimHeld {
-			var holder client.Object = &v1alpha1.DriveGroup{}
-			if have.Kind == v1alpha1.ClaimOSDRemoval {
-				holder = &v1alpha1.OSDRemoval{}
-			}
+			// A claim's kind is that of its holder.
+			holder := &metav1.PartialObjectMetadata{}
+			holder.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(have.Kind)))
 			if err := t.Live.Get(ctx, client.ObjectKey{Name: have.Name}, holder); !apierrors.IsNotFound(err) {
 				return cmp.Or(err, fmt.Errorf("%s is not held but %s, which gives it up when it is done with it", disk, claim.Describe(have)))
 			}
