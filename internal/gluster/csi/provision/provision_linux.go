@@ -10,10 +10,12 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -35,6 +37,20 @@ const (
 func needsProvisioning(claim *corev1.PersistentVolumeClaim) bool {
 	return controllerutil.ContainsFinalizer(claim, intent) ||
 		claim.Annotations[provisionerAnnotation] == v1alpha1.PoolDriver && claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil
+}
+
+// beyondIntent is false of the updates that only record or clear the intent. A
+// claim that is refused gets both, and would otherwise be tried again with no pause.
+func beyondIntent(update event.UpdateEvent) bool {
+	rest := func(object client.Object) *corev1.PersistentVolumeClaim {
+		claim := object.(*corev1.PersistentVolumeClaim).DeepCopy()
+		controllerutil.RemoveFinalizer(claim, intent)
+		delete(claim.Annotations, intent)
+		claim.ResourceVersion, claim.ManagedFields = "", nil
+		return claim
+	}
+	same := update.ObjectOld.GetResourceVersion() == update.ObjectNew.GetResourceVersion() // a periodic resync
+	return same || !equality.Semantic.DeepEqual(rest(update.ObjectOld), rest(update.ObjectNew))
 }
 
 func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -183,6 +184,26 @@ func TestAVolumeOfAPoolThatWentMeanwhileIsNotHandedOut(t *testing.T) {
 	_, err := w.provisioner.provision(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(claim)})
 	if len(w.sizes) != 1 || w.exists(volumeOf(claim)) {
 		t.Errorf("the pools have %v, and the claim got a PersistentVolume: %t (error %v)", w.sizes, w.exists(volumeOf(claim)), err)
+	}
+}
+
+func TestARefusedClaimDoesNotWakeTheProvisioner(t *testing.T) {
+	w := newWorld(t)
+	claim := w.claim("claim")
+	wakes := func(change func() error) bool {
+		before := claim.DeepCopy()
+		w.must(change())
+		w.exists(claim)
+		return beyondIntent(event.UpdateEvent{ObjectOld: before, ObjectNew: claim})
+	}
+	if wakes(func() error { return w.provisioner.recordIntent(t.Context(), claim, nil) }) {
+		t.Error("recording the intent wakes it")
+	}
+	if wakes(func() error { return w.provisioner.abandon(t.Context(), claim.DeepCopy()) }) {
+		t.Error("clearing the intent wakes it")
+	}
+	if !wakes(func() error { return server.Client.Delete(t.Context(), claim.DeepCopy()) }) {
+		t.Error("the claim's deletion does not wake it")
 	}
 }
 

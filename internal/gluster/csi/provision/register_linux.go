@@ -64,9 +64,9 @@ type Options struct {
 func Register(mgr manager.Manager, live client.Client, service *controller.Service, options Options) error {
 	p := &provisioner{cached: mgr.GetCache(), live: live, events: mgr.GetEventRecorder(v1alpha1.PoolDriver), service: service}
 	service.Cluster = p
-	add := func(name string, kind client.Object, wanted func(client.Object) bool, work reconcile.Func) error {
+	add := func(name string, kind client.Object, wanted func(client.Object) bool, work reconcile.Func, filters ...predicate.Predicate) error {
 		return builder.ControllerManagedBy(mgr).Named(name).
-			For(kind, builder.WithPredicates(predicate.NewPredicateFuncs(wanted))).
+			For(kind, builder.WithPredicates(append(filters, predicate.NewPredicateFuncs(wanted))...)).
 			WithOptions(ctrlcontroller.Options{
 				MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
 				RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
@@ -79,7 +79,7 @@ func Register(mgr manager.Manager, live client.Client, service *controller.Servi
 	return errors.Join(
 		mgr.Add(manager.RunnableFunc(pools.stopAllAtEnd)),
 		add("pool-mounts", &v1alpha1.StoragePool{}, func(client.Object) bool { return true }, pools.reconcile),
-		add("provision", &corev1.PersistentVolumeClaim{}, claims(needsProvisioning), p.provision),
+		add("provision", &corev1.PersistentVolumeClaim{}, claims(needsProvisioning), p.provision, predicate.Funcs{UpdateFunc: beyondIntent}),
 		add("resize", &corev1.PersistentVolumeClaim{}, claims(needsResizing), p.resize),
 		add("reclaim", &corev1.PersistentVolume{}, func(o client.Object) bool { return needsReclaiming(o.(*corev1.PersistentVolume)) }, p.reclaim),
 	)
