@@ -66,7 +66,7 @@ func cellsOf(line string) []string {
 }
 
 func (t *lscpuTable) add(line string) error {
-	text, comment := strings.CutPrefix(strings.ToLower(line), "#")
+	text, comment := strings.CutPrefix(strings.ReplaceAll(strings.ToLower(line), `"`, ""), "#")
 	cells := cellsOf(text)
 	// A remark may speak of CPUs too, but a commented header has commas and no blanks.
 	header := slices.Contains(cells, "cpu") && (!comment || len(strings.Fields(strings.ReplaceAll(text, ", ", ","))) == 1)
@@ -75,7 +75,7 @@ func (t *lscpuTable) add(line string) error {
 		return errors.New("the columns must include CPU, Core and Socket")
 	case header:
 		t.columns = cells
-	case !comment && text != "":
+	case !comment && strings.Join(cells, "") != "":
 		return t.addCPU(cells)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -40,7 +39,13 @@ func Step(_ context.Context, env *cmdenv.Env, document manifest.Document) (chang
 		return nil, fmt.Errorf("layout %s: exclusiveNonIsolcpus: %w", given.Name, err)
 	}
 	return newStep(env, given.Name, func(l *v1alpha1.CoreLayout) error {
-		l.Spec, l.Labels, l.Annotations = *given.Spec.DeepCopy(), labels.Merge(l.Labels, given.Labels), labels.Merge(l.Annotations, given.Annotations)
+		l.Spec = *given.Spec.DeepCopy()
+		for key, value := range given.Labels {
+			metav1.SetMetaDataLabel(&l.ObjectMeta, key, value)
+		}
+		for key, value := range given.Annotations {
+			metav1.SetMetaDataAnnotation(&l.ObjectMeta, key, value)
+		}
 		return nil
 	})
 }

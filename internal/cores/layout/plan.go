@@ -122,7 +122,11 @@ func markNamed(cores []*core, list string) error {
 // finds a core on every NUMA node and still leaves the others where CMK would put them.
 func fill(cores []*core, from candidates, spec v1alpha1.CoreLayoutSpec) error {
 	storage := keep(from.infra, func(c *core) bool { return !c.tainted && !c.named })
-	if err := take(v1alpha1.CorePoolStorage, spec.Storage, storageOrder(storage, spec.Storage), "free of isolated CPUs"); err != nil {
+	var kind string
+	if slices.ContainsFunc(cores, func(c *core) bool { return c.tainted }) {
+		kind = "free of isolated CPUs"
+	}
+	if err := take(v1alpha1.CorePoolStorage, spec.Storage, storageOrder(storage, spec.Storage), kind); err != nil {
 		return err
 	}
 	if err := take(v1alpha1.CorePoolExclusive, spec.Exclusive, from.order(from.exclusive, spec.Exclusive), from.exclusiveKind); err != nil {
