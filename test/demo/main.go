@@ -62,7 +62,7 @@ func run(ctx context.Context) error {
 	}
 	defer release()
 	d := &demo{began: time.Now()}
-	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData, d.replaceOSD, d.shareVolume} {
+	for _, step := range []func(context.Context) error{d.setUp, d.createOSDs, d.storeData, d.replaceOSD, d.shareVolume, d.holdACore} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"fmt"
-	"log/slog"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,8 +107,6 @@ func (l *ledger) noteDrift(c *container, on, want cpuset.CPUSet, now time.Time) 
 	l.drift.Found++
 	l.drift.Last = clip(fmt.Sprintf("%s was on %s instead of %s", c.Path(), where, want))
 	l.drift.LastAt = new(metav1.NewTime(now.Truncate(time.Second)))
-	// The log may block, and a hook may be waiting for the lock.
-	go slog.Warn("drift: " + l.drift.Last)
 }
 
 // unmoved names the running containers that the kernel has yet to show in their places.

@@ -75,11 +75,8 @@ func Start(ctx context.Context, cfg *rest.Config, options Options) error {
 		pause := options.Interval
 		if report := k.pass(ctx); report != nil && ctx.Err() == nil {
 			server.send(report)
-			changed := report.State != last.State || report.Message != last.Message
-			if changed {
-				slog.Info("the node's cores are "+string(report.State), "detail", report.Message)
-			}
-			if changed || k.ledger.hasJustMoved(time.Now()) {
+			logNews(&last, report)
+			if k.ledger.hasJustMoved(time.Now()) {
 				pause = settling
 			}
 			last = *report
@@ -91,5 +88,14 @@ func Start(ctx context.Context, cfg *rest.Config, options Options) error {
 		case <-k.woken:
 			time.Sleep(settling / 4) // one pass for a burst
 		}
+	}
+}
+
+func logNews(last, report *v1alpha1.NodeCores) {
+	if report.State != last.State || report.Message != last.Message {
+		slog.Info("the state of the cores has changed", "state", report.State, "detail", report.Message)
+	}
+	if found := report.Drift.Found - last.Drift.Found; found > 0 {
+		slog.Warn("found containers on the wrong CPUs", "count", found, "last", report.Drift.Last)
 	}
 }

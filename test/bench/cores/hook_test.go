@@ -1,0 +1,69 @@
+//go:build bench && linux
+
+// Package cores measures the core keeper's hooks.
+package cores
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/cores/layout"
+	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/bench/target"
+	"github.com/stowage-dev/stowage/test/corenode"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheHookBeside250Containers(t *testing.T) {
+	const containers, holders, rounds = 250, 30, 3000
+	server, node := apiserver.New(t, apiserver.Options{Stowage: true}), corenode.New(t, "n", 64)
+	node.Interval = 2 * time.Second
+	pools, _, err := layout.Assign(v1alpha1.CoreLayoutSpec{Exclusive: v1alpha1.CorePoolSpec{Cores: holders + 1}, Shared: v1alpha1.CorePoolSpec{Cores: 8}}, nil, *node.Topology())
+	must(t, err)
+	must(t, server.Client.Create(t.Context(), &v1alpha1.StorageNode{
+		ObjectMeta: metav1.ObjectMeta{Name: "n"}, Spec: v1alpha1.StorageNodeSpec{Cores: &v1alpha1.CoreAssignment{Layout: "bench", Pools: pools}},
+	}))
+	node.StartNRI()
+	node.Keep(server.Config)
+	for len(node.Free(v1alpha1.ExclusiveCoresResource)) == 0 {
+		time.Sleep(50 * time.Millisecond)
+	}
+	run := func(name string, holds bool) float64 {
+		pod := corenode.Pod{Name: name}
+		if holds {
+			pod, err = node.Admit(name, v1alpha1.ExclusiveCoresResource, 1)
+			must(t, err)
+		}
+		_, took, err := node.Run(pod)
+		must(t, err)
+		if node.CPUs(name) == node.All() {
+			t.Fatalf("%s was not placed", name)
+		}
+		return took.Seconds() * 1000
+	}
+	for i := range containers {
+		run(fmt.Sprint("resident-", i), i < holders)
+	}
+	var millis []float64
+	for i := range rounds {
+		name := fmt.Sprint("passing-", i)
+		millis = append(millis, run(name, i%10 == 0))
+		node.Delete(name)
+		time.Sleep(2 * time.Millisecond) // so that the rounds meet the audits, as a real runtime's would
+	}
+	slices.Sort(millis)
+	p99 := millis[rounds*99/100]
+	target.Show("CreateContainer, median (ms)", target.Median(millis))
+	target.Report(t, "CreateContainer, p99 (ms)", p99, p99 < 1, "under 1")
+}
