@@ -60,6 +60,18 @@ type PoolWork struct {
 	// RaiseReplicas makes a pool Replica3.
 	// +optional
 	RaiseReplicas *RaiseReplicas `json:"raiseReplicas,omitempty"`
+	// Expand adds sets.
+	// +optional
+	Expand *ExpandPool `json:"expand,omitempty"`
+	// Rebalance spreads the files over all sets.
+	// +optional
+	Rebalance *RebalancePool `json:"rebalance,omitempty"`
+	// RemoveSet drains a set and takes it out.
+	// +optional
+	RemoveSet *RemoveSet `json:"removeSet,omitempty"`
+	// ResolveSplitBrain settles files whose copies disagree.
+	// +optional
+	ResolveSplitBrain *ResolveSplitBrain `json:"resolveSplitBrain,omitempty"`
 	// Restart brings the pool's pods up to date, one brick of a set at a time.
 	// +optional
 	Restart *RestartPool `json:"restart,omitempty"`
@@ -134,6 +146,12 @@ type PoolOperationStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=2048
 	Notes []string `json:"notes,omitempty"`
+	// Census is how far a removeSet has read its bricks.
+	// +optional
+	Census *SetCensus `json:"census,omitempty"`
+	// Overwriting is true once a resolveSplitBrain has begun on the file that progress has come to.
+	// +optional
+	Overwriting bool `json:"overwriting,omitempty"`
 	// Replacement is what a replaceBrick found when it began.
 	// +optional
 	Replacement *BrickReplacement `json:"replacement,omitempty"`

@@ -30,6 +30,8 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$')",message="a pool's name has at most 40 lower-case letters, digits and inner hyphens"
 // +kubebuilder:validation:XValidation:rule="self.spec.type == oldSelf.spec.type || has(oldSelf.status) && has(oldSelf.status.nextLayout) && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks != oldSelf.spec.bricks",message="type cannot change by an edit; `stowage pool expand` raises a pool to Replica3, after which the manifest must say so too",fieldPath=".spec.type"
 // +kubebuilder:validation:XValidation:rule="!has(self.spec.bricks) || !has(oldSelf.spec.bricks) || self.spec.bricks == oldSelf.spec.bricks || has(oldSelf.status) && has(oldSelf.status.nextLayout) && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks == dyn(oldSelf.status.nextLayout.bricks)",message="bricks cannot be reordered, changed, added or removed by an edit; use `stowage pool replace-brick` or `stowage pool expand`, and then copy the pool's bricks into its manifest",fieldPath=".spec.bricks"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.spec.removedSets) || has(self.spec.removedSets) && oldSelf.spec.removedSets.all(s, s in self.spec.removedSets)",message="a removed set cannot return; copy the pool's removedSets into its manifest",fieldPath=".spec.removedSets"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.removedSets) || self.spec.removedSets.all(s, has(oldSelf.spec.removedSets) && s in oldSelf.spec.removedSets || has(oldSelf.status) && has(oldSelf.status.setStates) && oldSelf.status.setStates.exists(t, t.set == s && t.state != 'Closed'))",message="a set cannot be removed by an edit, because its files would be lost; use `stowage pool remove-set`",fieldPath=".spec.removedSets"
 type StoragePool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -92,6 +94,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.tiebreaker) == has(oldSelf.tiebreaker)",message="a tiebreaker cannot be added or removed"
 // +kubebuilder:validation:XValidation:rule="has(self.volumeID) == has(oldSelf.volumeID)",message="volumeID cannot change"
 // +kubebuilder:validation:XValidation:rule="has(self.storageClassName) == has(oldSelf.storageClassName)",message="storageClassName cannot change; make another StorageClass that names the pool"
+// +kubebuilder:validation:XValidation:rule="!has(self.removedSets) || has(self.bricks) && [size(self.bricks) / (has(self.disperse) ? self.disperse.data + self.disperse.redundancy : self.type == 'Replica1' ? 1 : self.type == 'Replica2' ? 2 : 3)].all(sets, size(self.removedSets) < sets && self.removedSets.all(s, s < sets))",message="removedSets numbers some of the pool's sets, from 0, and never all"
 type StoragePoolSpec struct {
 	// Type says how the pool protects its data.
 	// +required
@@ -103,6 +106,14 @@ type StoragePoolSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=96
 	Bricks []Brick `json:"bricks,omitempty"`
+	// RemovedSets numbers the sets that have left the pool, which `stowage pool remove-set` does
+	// once one is empty. Their bricks stay listed, because the others are known by position.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=95
+	// +kubebuilder:validation:items:Minimum=0
+	// +kubebuilder:validation:items:Maximum=95
+	RemovedSets []int32 `json:"removedSets,omitempty"`
 	// Disperse gives the erasure code of a Disperse pool.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="disperse cannot change; make another pool and copy the data"

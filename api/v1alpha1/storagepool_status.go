@@ -6,7 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const HealAnnotation = "stowage.dev/heal"
 
 // PoolHealth sums up a pool or a set.
-// +kubebuilder:validation:Enum=Creating;Healthy;Degraded;Unavailable
+// +kubebuilder:validation:Enum=Creating;Healthy;Degraded;Unavailable;Removed
 type PoolHealth string
 
 // The states of health.
@@ -19,10 +19,12 @@ const (
 	PoolDegraded PoolHealth = "Degraded"
 	// PoolUnavailable has a set without quorum.
 	PoolUnavailable PoolHealth = "Unavailable"
+	// PoolRemoved is said only of a set, which has left its pool.
+	PoolRemoved PoolHealth = "Removed"
 )
 
 // BrickState is what a brick is doing.
-// +kubebuilder:validation:Enum=Blank;Up;Down;Refused
+// +kubebuilder:validation:Enum=Blank;Up;Down;Refused;Removed
 type BrickState string
 
 // The states of a brick.
@@ -35,6 +37,8 @@ const (
 	BrickDown BrickState = "Down"
 	// BrickRefused has storage that is empty or another's, and is kept from serving.
 	BrickRefused BrickState = "Refused"
+	// BrickRemoved has left the pool with its set, and has no pod.
+	BrickRemoved BrickState = "Removed"
 )
 
 // StoragePoolStatus is what the operator last saw of a pool, and what it must remember.
@@ -60,6 +64,15 @@ type StoragePoolStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=96
 	Sets []SetStatus `json:"sets,omitempty"`
+	// SetStates has the sets that are joining or leaving the pool.
+	// +optional
+	// +listType=map
+	// +listMapKey=set
+	// +kubebuilder:validation:MaxItems=96
+	SetStates []SetInTransit `json:"setStates,omitempty"`
+	// Moving is true while an operation moves files between sets, for which it may raise volumes' limits.
+	// +optional
+	Moving bool `json:"moving,omitempty"`
 	// Bricks has an entry for each of spec.bricks, in order.
 	// +optional
 	// +listType=atomic

@@ -15,6 +15,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/footprint"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
+	"github.com/stowage-dev/stowage/internal/gluster/pooltask"
 	"github.com/stowage-dev/stowage/internal/nodetask/node"
 	"github.com/stowage-dev/stowage/internal/operator"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -27,6 +28,8 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 	"node":     node.Run,
 	"brick":    brick.Run,
 	"operator": operator.Run,
+
+	pooltask.Role: pooltask.Run,
 }
 
 func main() { os.Exit(run()) }

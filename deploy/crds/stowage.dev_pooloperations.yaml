@@ -81,6 +81,74 @@ spec:
                 maxProperties: 1
                 minProperties: 1
                 properties:
+                  expand:
+                    description: Expand adds sets.
+                    properties:
+                      after:
+                        description: After is the number of bricks that the pool's
+                          spec has before. A pool that has grown since is never touched.
+                        format: int32
+                        maximum: 95
+                        minimum: 1
+                        type: integer
+                      bricks:
+                        description: Bricks form sets in their order.
+                        items:
+                          description: Brick is a directory on a node, a whole disk,
+                            or a PersistentVolumeClaim.
+                          properties:
+                            device:
+                              description: Device is a blank disk, by its identity
+                                or any of its names. From then on it is found by identity.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                            fileSystemUUID:
+                              description: FileSystemUUID is that of a device which
+                                came with its brick. Adopting and importing set it.
+                              maxLength: 36
+                              type: string
+                            node:
+                              description: Node has the path or the device.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            path:
+                              description: Path is a directory on a file system with
+                                extended attributes. The data goes into data/brick
+                                below it.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: a path is absolute, below /, and without
+                                  . or ..
+                                rule: self.matches('^(/[^/]+)+/?$') && !self.matches('/[.][.]?(/|$)')
+                            pvc:
+                              description: PVC is a file-system claim in Stowage's
+                                namespace. The data goes into data/brick on it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: a brick has exactly one of path, device and pvc
+                            rule: '[has(self.path), has(self.device), has(self.pvc)].exists_one(given,
+                              given)'
+                          - message: a path or a device needs a node, and a pvc takes
+                              none
+                            rule: has(self.node) != has(self.pvc)
+                        maxItems: 95
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      rebalance:
+                        description: Rebalance also moves a share of the present files
+                          to the new sets.
+                        type: boolean
+                    required:
+                    - after
+                    - bricks
+                    type: object
                   raiseReplicas:
                     description: RaiseReplicas makes a pool Replica3.
                     properties:
@@ -137,6 +205,21 @@ spec:
                         x-kubernetes-list-type: atomic
                     required:
                     - bricks
+                    type: object
+                  rebalance:
+                    description: Rebalance spreads the files over all sets.
+                    type: object
+                  removeSet:
+                    description: RemoveSet drains a set and takes it out.
+                    properties:
+                      set:
+                        description: Set is the set's number, from 0.
+                        format: int32
+                        maximum: 95
+                        minimum: 0
+                        type: integer
+                    required:
+                    - set
                     type: object
                   replaceBrick:
                     description: ReplaceBrick refills one brick on other storage.
@@ -207,6 +290,94 @@ spec:
                     - index
                     - with
                     type: object
+                  resolveSplitBrain:
+                    description: ResolveSplitBrain settles files whose copies disagree.
+                    properties:
+                      files:
+                        description: Files are the only ones that are touched.
+                        items:
+                          description: SplitFile is a file whose copies disagree,
+                            and the user's choice among them.
+                          properties:
+                            copies:
+                              description: Copies are what the user was shown. If
+                                one has changed since, the file is left alone.
+                              items:
+                                description: FileCopy is what one brick has of a file.
+                                properties:
+                                  access:
+                                    description: Access is its mode, owner and group.
+                                    maxLength: 32
+                                    type: string
+                                  arbiter:
+                                    description: Arbiter is true of a copy that has
+                                      no data.
+                                    type: boolean
+                                  blames:
+                                    description: Blames lists the bricks that it takes
+                                      to be behind.
+                                    items:
+                                      format: int32
+                                      type: integer
+                                    maxItems: 3
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  brick:
+                                    description: Brick is the brick's position.
+                                    format: int32
+                                    type: integer
+                                  directory:
+                                    description: Directory is true of a directory.
+                                    type: boolean
+                                  gfid:
+                                    description: GFID is Gluster's identity for the
+                                      file. It differs if each side made a file of
+                                      that name.
+                                    maxLength: 36
+                                    type: string
+                                  modified:
+                                    description: Modified is when it was last written,
+                                      by its node's clock.
+                                    format: date-time
+                                    type: string
+                                  sizeBytes:
+                                    description: SizeBytes is its length.
+                                    format: int64
+                                    type: integer
+                                required:
+                                - access
+                                - brick
+                                - gfid
+                                - modified
+                                - sizeBytes
+                                type: object
+                              maxItems: 3
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            keep:
+                              description: Keep is the position of the brick whose
+                                copy is good.
+                              format: int32
+                              maximum: 95
+                              minimum: 0
+                              type: integer
+                            path:
+                              description: Path starts with "/" at the root of the
+                                pool. Without one, the copies' GFID finds the file.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - copies
+                          - keep
+                          type: object
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - files
+                    type: object
                   restart:
                     description: Restart brings the pool's pods up to date, one brick
                       of a set at a time.
@@ -227,6 +398,23 @@ spec:
           status:
             description: PoolOperationStatus is how far an operation has come.
             properties:
+              census:
+                description: Census is how far a removeSet has read its bricks.
+                properties:
+                  brick:
+                    description: Brick counts the set's bricks that have been read.
+                    format: int32
+                    type: integer
+                  bytes:
+                    description: Bytes is the size of the files that were found before
+                      the drain.
+                    format: int64
+                    type: integer
+                  shard:
+                    description: Shard is how far the next has been read, out of 256.
+                    format: int32
+                    type: integer
+                type: object
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled. Their
                   message names what blocks the step.
@@ -297,6 +485,10 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              overwriting:
+                description: Overwriting is true once a resolveSplitBrain has begun
+                  on the file that progress has come to.
+                type: boolean
               progress:
                 description: Progress is that of the step, if it can be counted.
                 properties:

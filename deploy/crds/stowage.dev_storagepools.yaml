@@ -199,6 +199,18 @@ spec:
                 - Archive
                 - Retain
                 type: string
+              removedSets:
+                description: |-
+                  RemovedSets numbers the sets that have left the pool, which `stowage pool remove-set` does
+                  once one is empty. Their bricks stay listed, because the others are known by position.
+                items:
+                  format: int32
+                  maximum: 95
+                  minimum: 0
+                  type: integer
+                maxItems: 95
+                type: array
+                x-kubernetes-list-type: set
               resources:
                 description: Resources are those of each brick, together with its
                   heal daemon.
@@ -421,6 +433,13 @@ spec:
             - message: storageClassName cannot change; make another StorageClass that
                 names the pool
               rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+            - message: removedSets numbers some of the pool's sets, from 0, and never
+                all
+              rule: '!has(self.removedSets) || has(self.bricks) && [size(self.bricks)
+                / (has(self.disperse) ? self.disperse.data + self.disperse.redundancy
+                : self.type == ''Replica1'' ? 1 : self.type == ''Replica2'' ? 2 :
+                3)].all(sets, size(self.removedSets) < sets && self.removedSets.all(s,
+                s < sets))'
           status:
             description: StoragePoolStatus is what the operator last saw of a pool,
               and what it must remember.
@@ -490,6 +509,7 @@ spec:
                       - Up
                       - Down
                       - Refused
+                      - Removed
                       type: string
                     stopped:
                       description: Stopped keeps the brick without a pod, for its
@@ -589,12 +609,17 @@ spec:
                 - Healthy
                 - Degraded
                 - Unavailable
+                - Removed
                 type: string
               layoutRevision:
                 description: LayoutRevision rises with each such change. The bricks'
                   stamps follow it.
                 format: int32
                 type: integer
+              moving:
+                description: Moving is true while an operation moves files between
+                  sets, for which it may raise volumes' limits.
+                type: boolean
               nextLayout:
                 description: NextLayout is the one change of spec.type and spec.bricks
                   that is allowed. An operation sets it, and makes that change.
@@ -681,6 +706,33 @@ spec:
                   some copy is behind.
                 format: int64
                 type: integer
+              setStates:
+                description: SetStates has the sets that are joining or leaving the
+                  pool.
+                items:
+                  description: SetInTransit is a set that is on its way into or out
+                    of its pool.
+                  properties:
+                    set:
+                      description: Set is the set's number, from 0.
+                      format: int32
+                      type: integer
+                    state:
+                      description: State is how far it takes part.
+                      enum:
+                      - New
+                      - Standby
+                      - Closed
+                      type: string
+                  required:
+                  - set
+                  - state
+                  type: object
+                maxItems: 96
+                type: array
+                x-kubernetes-list-map-keys:
+                - set
+                x-kubernetes-list-type: map
               sets:
                 description: Sets has an entry for each set, in order.
                 items:
@@ -703,6 +755,7 @@ spec:
                       - Healthy
                       - Degraded
                       - Unavailable
+                      - Removed
                       type: string
                     pendingHeals:
                       description: PendingHeals counts the files and directories of
@@ -793,6 +846,7 @@ spec:
                     - Up
                     - Down
                     - Refused
+                    - Removed
                     type: string
                   stopped:
                     description: Stopped keeps the brick without a pod, for its replacement.
@@ -827,6 +881,17 @@ spec:
             == oldSelf.spec.bricks || has(oldSelf.status) && has(oldSelf.status.nextLayout)
             && self.spec.type == oldSelf.status.nextLayout.type && self.spec.bricks
             == dyn(oldSelf.status.nextLayout.bricks)'
+        - fieldPath: .spec.removedSets
+          message: a removed set cannot return; copy the pool's removedSets into its
+            manifest
+          rule: '!has(oldSelf.spec.removedSets) || has(self.spec.removedSets) && oldSelf.spec.removedSets.all(s,
+            s in self.spec.removedSets)'
+        - fieldPath: .spec.removedSets
+          message: a set cannot be removed by an edit, because its files would be
+            lost; use `stowage pool remove-set`
+          rule: '!has(self.spec.removedSets) || self.spec.removedSets.all(s, has(oldSelf.spec.removedSets)
+            && s in oldSelf.spec.removedSets || has(oldSelf.status) && has(oldSelf.status.setStates)
+            && oldSelf.status.setStates.exists(t, t.set == s && t.state != ''Closed''))'
     served: true
     storage: true
     subresources:

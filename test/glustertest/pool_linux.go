@@ -130,6 +130,7 @@ func TryMount(t testing.TB, secretDir, pool string, extraArgs ...string) (string
 	client := exec.Command("glusterfs", append(append(append(args, "--no-daemon", "--log-file=-"), extraArgs...), dir)...)
 	client.Stderr = logFile(t, "client")
 	must(t, client.Start())
+	clients.Store(dir, client.Process)
 	ended := make(chan struct{})
 	go func() { _ = client.Wait(); close(ended) }()
 	t.Cleanup(func() {

@@ -129,7 +129,7 @@ func shape(spec *v1alpha1.StoragePoolSpec) string {
 		text += " with a tiebreaker"
 	}
 	if spec.External == nil {
-		text += ", " + output.Count(spec.Sets(), "set")
+		text += ", " + output.Count(spec.Sets()-len(spec.RemovedSets), "set")
 	}
 	return text
 }

@@ -30,15 +30,7 @@ func (f *specFlags) addFlags(flags *pflag.FlagSet) {
 		spec.Type, err = choose(text, v1alpha1.PoolReplica1, v1alpha1.PoolReplica2, v1alpha1.PoolReplica3, v1alpha1.PoolArbiter, v1alpha1.PoolDisperse, v1alpha1.PoolExternal)
 		return err
 	})
-	for kind, usage := range map[string]string{
-		"device": "a blank disk as a brick, given as `HOST:DEVICE`; may be repeated",
-		"path":   "a directory as a brick, given as `HOST:PATH`; may be repeated",
-		"pvc":    "a `claim` in Stowage's namespace as a brick; may be repeated",
-	} {
-		flags.Func(kind, usage, func(unit string) error { return f.addBrick(kind, unit) })
-	}
-	flags.StringVar(&f.unitType, "storage-unit-type", "", "what the units given by position are: device, path or pvc")
-	flags.IntVar(&f.sets, "sets", 1, "how many sets of disks to pick")
+	f.addBrickFlags(flags)
 	flags.Int32Var(&f.disperse.Data, "data", 0, "bricks of a Disperse set that must work")
 	flags.Int32Var(&f.disperse.Redundancy, "redundancy", 0, "bricks of a Disperse set that may fail")
 	flags.Func("tiebreaker", "a directory for a Replica2 pool's tiebreaker, given as `HOST:PATH`", func(unit string) error {
@@ -56,6 +48,18 @@ func (f *specFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&spec.StorageClassName, "storage-class", "", "name of the StorageClass (default stowage.NAME)")
 	flags.StringToStringVar(&spec.Options, "option", nil, "a tuning option, given as `KEY=VALUE`; may be repeated")
 	addReclaimFlag(flags, &spec.ReclaimPolicy)
+}
+
+func (f *specFlags) addBrickFlags(flags *pflag.FlagSet) {
+	for kind, usage := range map[string]string{
+		"device": "a blank disk as a brick, given as `HOST:DEVICE`; may be repeated",
+		"path":   "a directory as a brick, given as `HOST:PATH`; may be repeated",
+		"pvc":    "a `claim` in Stowage's namespace as a brick; may be repeated",
+	} {
+		flags.Func(kind, usage, func(unit string) error { return f.addBrick(kind, unit) })
+	}
+	flags.StringVar(&f.unitType, "storage-unit-type", "", "what the units given by position are: device, path or pvc")
+	flags.IntVar(&f.sets, "sets", 1, "how many sets of disks to pick")
 }
 
 func addReclaimFlag(flags *pflag.FlagSet, policy *v1alpha1.ReclaimPolicy) {

@@ -83,8 +83,9 @@ func listEntries(ctx context.Context, env *cmdenv.Env) ([]entry, error) {
 }
 
 func newEntry(p *v1alpha1.StoragePool, volumes int) entry {
+	sets := p.Spec.Sets() - len(p.Spec.RemovedSets)
 	e := entry{
-		Name: p.Name, Type: p.Spec.Type, Health: cmp.Or(p.Status.Health, v1alpha1.PoolCreating), Sets: p.Spec.Sets(), Bricks: len(p.Spec.Bricks),
+		Name: p.Name, Type: p.Spec.Type, Health: cmp.Or(p.Status.Health, v1alpha1.PoolCreating), Sets: sets, Bricks: sets * p.Spec.SetSize(),
 		CapacityBytes: p.Status.CapacityBytes, FreeBytes: p.Status.FreeBytes, PendingHeals: p.Status.PendingHeals,
 		Volumes: volumes, StorageClass: p.ClassName(), TLS: p.Spec.TLS, VolumeID: p.Status.VolumeID, Created: p.CreationTimestamp,
 	}

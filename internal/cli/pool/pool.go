@@ -20,7 +20,8 @@ import (
 // New returns `pool`.
 func New(env *cmdenv.Env) *cobra.Command {
 	return cmdenv.Group("pool", "Make and look after Gluster pools",
-		newCreate(env), newList(env), newDescribe(env), newSet(env), newReplaceBrick(env), newHeal(env), newRemove(env))
+		newCreate(env), newList(env), newDescribe(env), newSet(env), newReplaceBrick(env),
+		newExpand(env), newRebalance(env), newRemoveSet(env), newHeal(env), newRemove(env))
 }
 
 // find reads a pool by a name that the user typed.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -61,13 +60,13 @@ func walkIndex(root string, visit func(gfid string) error) error {
 type healInfo struct{ pending, split int64 }
 
 func askHealInfo(ctx context.Context, stamp Stamp, secretDir string) (healInfo, error) {
-	programs, _ := filepath.Glob(glfshealPattern) // the pattern is valid
-	if len(programs) == 0 {
-		return healInfo{}, fmt.Errorf("the image has no %s", glfshealPattern)
-	}
 	ctx, cancel := context.WithTimeout(ctx, healInfoPatience)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, programs[0], stamp.Pool, "info-summary", "--xml", "--nolog", "volfile-path", filepath.Join(secretDir, healInfoKey)).Output()
+	cmd, err := glfsheal(ctx, stamp.Pool, secretDir, "info-summary", "--xml")
+	if err != nil {
+		return healInfo{}, err
+	}
+	output, err := cmd.Output()
 	if err != nil {
 		return healInfo{}, fmt.Errorf("glfsheal: %w: %s", err, output)
 	}

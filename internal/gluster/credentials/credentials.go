@@ -59,6 +59,9 @@ func (s Set) Complete(withTLS bool, now time.Time) error {
 	return nil
 }
 
+// PasswordKey is the password's in the Secret, for a pod that is given nothing else of it.
+const PasswordKey = passwordKey
+
 // Password admits a client to a pool without TLS.
 func (s Set) Password() string { return string(s[passwordKey]) }
 

@@ -19,7 +19,7 @@ import (
 
 const (
 	restartDelay  = time.Second
-	reloadPoll    = 5 * time.Second
+	reloadPoll    = time.Second
 	shutdownGrace = 10 * time.Second
 )
 

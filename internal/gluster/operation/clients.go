@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +35,11 @@ type Exec func(ctx context.Context, pod *corev1.Pod, command ...string) (string,
 // ExecWith returns the real Exec.
 func ExecWith(config *rest.Config) Exec {
 	return func(ctx context.Context, pod *corev1.Pod, command ...string) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, execPatience)
-		defer cancel()
+		if _, limited := ctx.Deadline(); !limited {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, execPatience)
+			defer cancel()
+		}
 		var stdout, stderr bytes.Buffer
 		streams := remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}
 		if err := kube.Exec(ctx, config, client.ObjectKeyFromObject(pod), pod.Spec.Containers[0].Name, command, streams); err != nil {
@@ -49,6 +51,11 @@ func ExecWith(config *rest.Config) Exec {
 
 // AwaitClients waits until the graph in use by every mount of the pool passes a test of its translators' names.
 func (p *Pass) AwaitClients(ctx context.Context, current func(translators []string) bool) (*reconcile.Outcome, error) {
+	return p.awaitMounts(ctx, "ls", ".meta/graphs/active/", func(names string) bool { return current(strings.Fields(names)) })
+}
+
+// awaitMounts waits until what a program prints of a path in every mount of the pool passes a test.
+func (p *Pass) awaitMounts(ctx context.Context, program, path string, current func(output string) bool) (*reconcile.Outcome, error) {
 	holders, err := p.holders(ctx)
 	if err != nil {
 		return nil, err
@@ -66,8 +73,8 @@ func (p *Pass) AwaitClients(ctx context.Context, current func(translators []stri
 		if pod.Labels[v1alpha1.PoolLabel] == "" {
 			point = provision.MountPoint(provision.RunDir, p.Pool.Name)
 		}
-		names, err := p.Exec(ctx, &pod, "ls", path.Join(point, ".meta/graphs/active")+"/")
-		if err == nil && current(strings.Fields(names)) {
+		output, err := p.Exec(ctx, &pod, program, point+"/"+path)
+		if err == nil && current(output) {
 			continue
 		}
 		if behind = append(behind, fmt.Sprintf("pod %s on %s", pod.Name, pod.Spec.NodeName)); err != nil {

@@ -79,6 +79,9 @@ func (p *Pass) advance(ctx context.Context) (*reconcile.Outcome, error) {
 		p.enter(v1alpha1.OperationQueued)
 	}
 	if p.Op.Spec.Suspend {
+		if waiting, err := p.endMovers(ctx, ""); waiting != nil || err != nil {
+			return waiting, err
+		}
 		return new(reconcile.Stalled(ReasonSuspended, "spec.suspend is set, so the operation stays at the step %s", p.Op.Status.Step)), nil
 	}
 	kind, err := p.load(ctx)

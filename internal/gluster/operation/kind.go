@@ -76,6 +76,14 @@ func KindOf(work v1alpha1.PoolWork) (Kind, error) {
 		return raiseReplicas(work.RaiseReplicas), nil
 	case work.Restart != nil:
 		return restartPool(work.Restart), nil
+	case work.Expand != nil:
+		return expansion, nil
+	case work.Rebalance != nil:
+		return rebalancing, nil
+	case work.RemoveSet != nil:
+		return setRemoval, nil
+	case work.ResolveSplitBrain != nil:
+		return resolution, nil
 	}
 	return Kind{}, Refusef("this release of Stowage does not know that work; upgrade it with `stowage install`")
 }

@@ -47,7 +47,7 @@ func (p *Pass) releasePool(ctx context.Context) error {
 	}
 	return client.IgnoreNotFound(p.EditPoolStatus(ctx, func(live *v1alpha1.StoragePool) {
 		if live.Status.Operation == p.Op.Name {
-			live.Status.Operation, live.Status.NextLayout = "", nil
+			live.Status.Operation, live.Status.NextLayout, live.Status.Moving = "", nil, false
 		}
 	}))
 }

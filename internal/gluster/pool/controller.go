@@ -70,7 +70,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: pod.Labels[v1alpha1.PoolLabel]}}}
 	})
 	return errors.Join(mgr.Add(pods), builder.ControllerManagedBy(mgr).Named("pool").
-		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, intentChanged))).
+		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, intentChanged, setStatesChanged))).
 		WatchesRawSource(source.Kind(pods, &corev1.Pod{}, itsPool)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -71,7 +70,7 @@ func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone b
 	if len(pods) > 0 {
 		return reconcile.Waiting(ReasonStopping, "waiting for pod %s to stop; if its node is gone for good, delete the Node", pods[0].Name), false, nil
 	}
-	for _, m := range Members(p.pool) {
+	for _, m := range everyMember(p.pool) {
 		if m.Spec.Device == "" {
 			continue
 		}
@@ -89,8 +88,8 @@ func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone b
 func (p *pass) everything() []client.Object {
 	o := p.objects
 	all := []client.Object{o.class()}
-	for _, m := range Members(p.pool) {
-		all = append(all, &appsv1.StatefulSet{ObjectMeta: o.meta(m.Name)}, o.service(m), o.secret(m.Name, nil))
+	for _, m := range everyMember(p.pool) {
+		all = append(all, o.ofMember(m)...)
 	}
 	for _, budget := range o.budgets() {
 		all = append(all, budget)

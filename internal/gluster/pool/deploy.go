@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/credentials"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
@@ -62,11 +63,18 @@ func (p *pass) keepServices(ctx context.Context) error {
 }
 
 func (p *pass) volume() volfile.Volume {
+	volume := Volume(p.pool)
+	volume.Password = p.credentials.Password()
+	return volume
+}
+
+// Volume is what a pool's graphs depend on, but for its password.
+func Volume(pool *v1alpha1.StoragePool) volfile.Volume {
 	endpoints := map[int]volfile.Endpoint{}
-	for _, m := range Members(p.pool) {
+	for _, m := range Members(pool) {
 		endpoints[m.Index] = volfile.Endpoint{Address: m.Status.Address, Port: brick.Port}
 	}
-	return volfile.Volume{Name: p.pool.Name, ID: p.pool.Status.VolumeID, Spec: p.pool.Spec, Endpoints: endpoints, Password: p.credentials.Password()}
+	return volfile.Volume{Name: pool.Name, ID: pool.Status.VolumeID, Spec: pool.Spec, SetStates: pool.Status.SetStates, Endpoints: endpoints}
 }
 
 func (p *pass) keepBricks(ctx context.Context) error {

@@ -34,7 +34,16 @@ func sumUp(spec *v1alpha1.StoragePoolSpec, status *v1alpha1.StoragePoolStatus, c
 	status.Sets, status.PoolUsage = nil, v1alpha1.PoolUsage{}
 	for bricks := range slices.Chunk(status.Bricks, spec.SetSize()) {
 		set := sumUpSet(spec, bricks, status.Tiebreaker)
-		status.Sets = append(status.Sets, set)
+		state := spec.StateOfSet(len(status.Sets), status.SetStates)
+		switch state {
+		case v1alpha1.SetRemoved:
+			set = v1alpha1.SetStatus{Health: v1alpha1.PoolRemoved}
+		case v1alpha1.SetNew:
+			set.Health = v1alpha1.PoolCreating
+		}
+		if status.Sets = append(status.Sets, set); !state.Mounted() {
+			continue
+		}
 		status.CapacityBytes += set.CapacityBytes
 		status.FreeBytes += set.FreeBytes
 		status.PendingHeals += set.PendingHeals
@@ -116,7 +125,7 @@ func verdict(pool *v1alpha1.StoragePool) reconcile.Outcome {
 	case status.Health == v1alpha1.PoolUnavailable && pool.Spec.VolumeID != "" && status.CapacityBytes == 0:
 		return reconcile.Waiting(ReasonCreating, "%s", down)
 	case status.Health == v1alpha1.PoolUnavailable:
-		set := slices.IndexFunc(status.Sets, func(s v1alpha1.SetStatus) bool { return !s.Quorum })
+		set := slices.IndexFunc(status.Sets, func(s v1alpha1.SetStatus) bool { return s.Health == v1alpha1.PoolUnavailable })
 		return reconcile.Waiting(ReasonNoQuorum, "set %d has no quorum: %s", set, down)
 	case down != "":
 		return reconcile.Waiting(ReasonBrickDown, "%s", down)

@@ -3,6 +3,7 @@ package pool
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -21,8 +22,16 @@ type Member struct {
 	Status *v1alpha1.BrickStatus
 }
 
-// Members lists a pool's bricks in order, and then its tiebreaker.
+// Members lists a pool's bricks in order, and then its tiebreaker. It leaves out those of removed sets.
 func Members(pool *v1alpha1.StoragePool) []Member {
+	return slices.DeleteFunc(everyMember(pool), func(m Member) bool { return m.removed(pool) })
+}
+
+func (m Member) removed(pool *v1alpha1.StoragePool) bool {
+	return m.Index != volfile.Tiebreaker && pool.SetState(m.Index/pool.Spec.SetSize()) == v1alpha1.SetRemoved
+}
+
+func everyMember(pool *v1alpha1.StoragePool) []Member {
 	var members []Member
 	for index, spec := range pool.Spec.Bricks {
 		member := Member{index, fmt.Sprintf("brick-%s-%d", pool.Name, index), spec, unseen()}

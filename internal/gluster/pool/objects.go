@@ -53,6 +53,8 @@ func (o objects) secret(name string, data map[string][]byte) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: o.meta(name), Data: data}
 }
 
+func (o objects) budgetName(set string) string { return "pool-" + o.pool.Name + "-set-" + set }
+
 func (o objects) credentialsName() string { return "pool-" + o.pool.Name + "-credentials" }
 
 func (o objects) clientSecret(data map[string][]byte) *corev1.Secret {
@@ -101,12 +103,15 @@ func (o objects) budgets() []*policyv1.PodDisruptionBudget {
 	}
 	var budgets []*policyv1.PodDisruptionBudget
 	for index := range o.pool.Spec.Sets() {
+		if o.pool.SetState(index) == v1alpha1.SetRemoved {
+			continue
+		}
 		var health v1alpha1.PoolHealth
 		if index < len(o.pool.Status.Sets) {
 			health = o.pool.Status.Sets[index].Health
 		}
 		group := strconv.Itoa(index)
-		budgets = append(budgets, budget("pool-"+o.pool.Name+"-set-"+group, group, o.pool.Spec.SetSize(), health))
+		budgets = append(budgets, budget(o.budgetName(group), group, o.pool.Spec.SetSize(), health))
 	}
 	// The tiebreaker is part of every set, but a pod may have only one budget.
 	for _, m := range Members(o.pool) {

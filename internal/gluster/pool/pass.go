@@ -60,7 +60,7 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	if err := errors.Join(p.deploy(ctx), p.guard(ctx)); err != nil {
 		return reconcile.Outcome{}, err
 	}
-	for _, step := range []func(context.Context) error{p.replaceStuckPods, p.stamp, p.offer, p.heal} {
+	for _, step := range []func(context.Context) error{p.replaceStuckPods, p.stamp, p.offer, p.retire, p.heal} {
 		if err := step(ctx); err != nil {
 			return reconcile.Outcome{}, err
 		}

@@ -13,14 +13,7 @@ import (
 // Client is the graph of a mount.
 func (v Volume) Client(secretDir string) []byte {
 	g := v.graph(onClient)
-	var sets []string
-	for set := range v.Spec.Sets() {
-		sets = append(sets, v.addSet(g, set, secretDir, nil))
-	}
-	// Distribution is there even over one set, so that directories have a layout when
-	// another is added. With lookup-optimize, older files would then seem to be missing.
-	top := g.add(v.Name+"-dht", "cluster/distribute", options{"lookup-optimize": "off"}, sets...)
-	top = g.add(v.Name+"-utime", "features/utime", nil, top)
+	top := g.add(v.Name+"-utime", "features/utime", nil, v.addDistributor(g, secretDir))
 	for _, layer := range layers {
 		if v.option(layer.option) == "on" {
 			top = g.add(v.Name+"-"+path.Base(layer.kind), layer.kind, layer.fixed, top)

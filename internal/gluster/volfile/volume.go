@@ -31,6 +31,8 @@ type Volume struct {
 	Name string
 	ID   string
 	Spec v1alpha1.StoragePoolSpec
+	// SetStates are those of the pool's status.
+	SetStates []v1alpha1.SetInTransit
 	// Endpoints holds each brick's by its index, and the tiebreaker's.
 	Endpoints map[int]Endpoint
 	// Password admits a client to a pool without TLS.

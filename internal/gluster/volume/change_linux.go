@@ -26,7 +26,7 @@ func (s Store) Create(record Record, source *Source) (Record, error) {
 	record.State, record.CreatedAt = Live, time.Now().UTC().Truncate(time.Second)
 	fresh := false
 	if !s.Single {
-		err := s.reachEverySet()
+		err := s.ReachEverySet()
 		if err != nil {
 			return Record{}, err
 		}
@@ -217,6 +217,10 @@ func (s Store) Purge(name string) error {
 }
 
 func (s Store) erase(record Record) error {
+	// A set that missed this would bring the directory back.
+	if err := s.ReachEverySet(); err != nil {
+		return err
+	}
 	if err := s.eraseOrigin(record); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (s Store) Adopt(claimed []Record) error {
 	if _, _, err := s.Space(); err != nil {
 		return err
 	}
-	if err := s.reachEverySet(); err != nil {
+	if err := s.ReachEverySet(); err != nil {
 		return err
 	}
 	known := map[string]bool{}
@@ -154,7 +154,7 @@ func move(from, to string) error {
 
 // HandBack undoes Adopt, and tells Kadalu of the sizes that have changed since. It may be run again.
 func (s Store) HandBack() error {
-	if err := s.reachEverySet(); err != nil {
+	if err := s.ReachEverySet(); err != nil {
 		return err
 	}
 	records, unreadable, err := s.List()

@@ -36,10 +36,15 @@ func (s Store) HasQuota(record Record) bool {
 	return record.Kind == Directory && s.Sets > 0 && !record.Unlimited
 }
 
-// reachEverySet fails while this mount lacks a set. Gluster would make a directory without it,
+// ReachEverySet fails while this mount lacks a set. Gluster would make a directory without it,
 // and later copy that there with no quota, too late for one to be started.
-func (s Store) reachEverySet() error {
-	if s.Sets < 2 {
+func (s Store) ReachEverySet() error {
+	layout := s.current()
+	if layout.Changing {
+		return fmt.Errorf("a set is joining or leaving the pool: %w", unix.ENOTCONN)
+	}
+	sets := layout.Sets - layout.Unmounted
+	if sets < 2 {
 		return nil
 	}
 	states, _ := filepath.Glob(filepath.Join(s.Root, distributorState)) // the pattern is valid
@@ -51,8 +56,8 @@ func (s Store) reachEverySet() error {
 		return err
 	}
 	reached := len(setIsUp.FindAll(state, -1))
-	if reached < s.Sets {
-		return fmt.Errorf("only %d of the pool's %d sets answer: %w", reached, s.Sets, unix.ENOTCONN)
+	if reached < sets {
+		return fmt.Errorf("only %d of the pool's %d sets answer: %w", reached, sets, unix.ENOTCONN)
 	}
 	return nil
 }
@@ -64,7 +69,15 @@ func (s Store) startQuota(record Record, fresh bool) error {
 		return err
 	}
 	// If a set was lost meanwhile, the next try finds the directory still empty.
-	return errors.Join(s.SetLimit(record, record.SizeBytes), s.reachEverySet())
+	return errors.Join(s.SetLimit(record, record.SizeBytes), s.ReachEverySet())
+}
+
+// ExtendQuota starts a volume's quota on a set that was added. The mount must not have seen the volume's files.
+func (s Store) ExtendQuota(record Record) error {
+	if err := setAttribute(s.QuotaDir(record), MarkAttribute, "true"); err != nil {
+		return err
+	}
+	return s.SetLimit(record, record.SizeBytes)
 }
 
 // SetLimit sets the quota on every brick that is up. No heal carries it to the others.
@@ -106,9 +119,9 @@ func (s Store) share(dir string) int64 {
 }
 
 // ShareUsage tells each set what all of them hold, or each would allow the whole
-// limit. A brick that was told once stops counting for itself, so a lone set is never told.
+// limit. A brick that was told once stops counting for itself, so a set that was always alone is never told.
 func (s Store) ShareUsage(record Record, used int64) error {
-	if s.Sets < 2 {
+	if s.current().Sets < 2 {
 		return nil
 	}
 	return setAttribute(s.QuotaDir(record), totalUsageAttribute, strconv.FormatInt(used/s.Fragments, 10))

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
 const (
@@ -25,6 +27,15 @@ const (
 type Store struct {
 	Root string
 	Layout
+	// Pool, if set, returns the pool as it is now, for a Store that outlasts changes to its sets.
+	Pool func() *v1alpha1.StoragePool
+}
+
+func (s Store) current() Layout {
+	if s.Pool == nil {
+		return s.Layout
+	}
+	return s.Following(s.Pool())
 }
 
 func (s Store) dir(name string) string {

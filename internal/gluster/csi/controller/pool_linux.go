@@ -36,6 +36,7 @@ type pool struct {
 func newPool(object *v1alpha1.StoragePool, root string) *pool {
 	p := &pool{name: object.Name, store: volume.Store{Root: root, Layout: volume.LayoutOf(&object.Spec)}}
 	p.object.Store(object)
+	p.store.Pool = p.object.Load
 	return p
 }
 
@@ -147,9 +148,11 @@ func (p *pool) roomLocked(record volume.Record) (int64, error) {
 // setRoom is what the fullest of several sets has free. A file lives on one set, and its name decides which.
 func (p *pool) setRoom() int64 {
 	room := int64(math.MaxInt64)
-	if sets := p.object.Load().Status.Sets; len(sets) > 1 {
-		for _, set := range sets {
-			room = min(room, set.FreeBytes)
+	if object := p.object.Load(); len(object.Status.Sets) > 1 {
+		for number, set := range object.Status.Sets {
+			if object.SetState(number) == v1alpha1.SetOpen {
+				room = min(room, set.FreeBytes)
+			}
 		}
 	}
 	return room

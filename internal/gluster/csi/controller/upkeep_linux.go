@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -41,11 +40,25 @@ type upkeep struct {
 }
 
 // bricks is as much of a pool's status as bears on its quotas.
-type bricks struct{ allUp, healing bool }
+type bricks struct {
+	allUp, healing bool
+	// lending is true while a mover may raise limits.
+	lending  bool
+	openSets int
+}
 
 func bricksOf(object *v1alpha1.StoragePool) bricks {
-	down := func(brick v1alpha1.BrickStatus) bool { return brick.State != v1alpha1.BrickUp }
-	return bricks{allUp: !slices.ContainsFunc(object.Status.Bricks, down), healing: object.Status.PendingHeals > 0}
+	status := &object.Status
+	now := bricks{
+		allUp: true, healing: status.PendingHeals > 0,
+		lending: status.Moving && status.Operation != "", openSets: len(object.SetsIn(v1alpha1.SetOpen)),
+	}
+	for index, brick := range status.Bricks {
+		if brick.State != v1alpha1.BrickUp && object.SetState(index/object.Spec.SetSize()).Mounted() {
+			now.allUp = false
+		}
+	}
+	return now
 }
 
 type quotaState struct {
@@ -143,7 +156,8 @@ func (u *upkeep) keepQuota(ctx context.Context, record volume.Record, reapply bo
 		}
 	}
 	limit := record.SizeBytes + state.lent
-	if off := usage.Limit - limit; reapply || off > limitRounding || off < -limitRounding {
+	off := usage.Limit - limit
+	if moversLoan := u.bricks.lending && off > limitRounding; !moversLoan && (reapply || off > limitRounding || off < -limitRounding) {
 		// An expansion may have come between.
 		if current, known := u.pool.recall(record.Name); known {
 			err = store.SetLimit(record, current.SizeBytes+state.lent)

@@ -66,6 +66,9 @@ func (m *mounts) reconcile(ctx context.Context, request reconcile.Request) (reco
 	if running == nil {
 		m.start(ctx, &pool)
 	}
+	if pool.Status.Operation != "" {
+		return reconcile.Result{RequeueAfter: time.Second}, nil // it may be waiting for this mount to switch graphs
+	}
 	return reconcile.Result{RequeueAfter: secretPoll}, nil
 }
 

@@ -1,0 +1,133 @@
+package spread
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxAttribute is the kernel's limit for a value, and for a list of names.
+const maxAttribute = 64 << 10
+
+// glustersOwn matches the attributes in which the sets rightly differ.
+var glustersOwn = regexp.MustCompile(`^(glusterfs\.|trusted\.(glusterfs|gfid|pgfid|gfs|afr|ec|distribute|io-stats))`)
+
+// directory is held open, so that a user who swaps it for a symbolic link leads the walk nowhere.
+type directory struct {
+	*os.File
+	// copies are the same directory on each set, by its number.
+	copies map[int]*os.File
+	// path starts at the root of the pool.
+	path string
+	// loan is that of the volume which the directory is in, if that has a quota.
+	loan *loan
+}
+
+func openRoot(root string, sets map[int]string) (dir directory, err error) {
+	dir.copies = map[int]*os.File{}
+	if dir.File, err = os.Open(root); err != nil {
+		return dir, err
+	}
+	for set, point := range sets {
+		if dir.copies[set], err = os.Open(point); err != nil {
+			dir.close()
+			return dir, err
+		}
+	}
+	return dir, nil
+}
+
+// open makes Gluster copy a subdirectory to the sets that lack it, and fails unless it did.
+func (d directory) open(name string) (dir directory, err error) {
+	dir = directory{copies: map[int]*os.File{}, path: filepath.Join(d.path, name), loan: d.loan}
+	in := func(parent *os.File) (*os.File, error) {
+		fd, err := unix.Openat(int(parent.Fd()), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, &fs.PathError{Op: "open", Path: "/" + dir.path, Err: err}
+		}
+		return os.NewFile(uintptr(fd), "/"+dir.path), nil
+	}
+	if dir.File, err = in(d.File); err != nil {
+		return dir, err
+	}
+	for set, parent := range d.copies {
+		if dir.copies[set], err = in(parent); err != nil {
+			dir.close()
+			return dir, fmt.Errorf("on set %d: %w", set, err)
+		}
+	}
+	return dir, nil
+}
+
+// close ignores errors, since nothing was written.
+func (d directory) close() {
+	_ = d.Close()
+	for _, file := range d.copies {
+		_ = file.Close()
+	}
+}
+
+// at is a path to an entry that does not depend on the names above it, nor grow with them.
+func (d directory) at(name string) string { return fmt.Sprintf("/proc/self/fd/%d/%s", d.Fd(), name) }
+
+// shareAttributes gives each set the extended attributes that another has. Gluster leaves them
+// behind if the directory was made in a pool of one set, and a volume's record is among them.
+func (d directory) shareAttributes() error {
+	buffer, names := make([]byte, maxAttribute), map[*os.File][]string{}
+	for _, file := range d.copies {
+		n, err := unix.Flistxattr(int(file.Fd()), buffer)
+		if err != nil {
+			return err
+		}
+		all := strings.FieldsFunc(string(buffer[:n]), func(r rune) bool { return r == 0 })
+		names[file] = slices.DeleteFunc(all, glustersOwn.MatchString)
+	}
+	for from, has := range names {
+		for _, name := range has {
+			for to := range names {
+				if slices.Contains(names[to], name) {
+					continue
+				}
+				if err := copyAttribute(from, to, name, buffer); err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// copyAttribute only creates, so a value that is written meanwhile wins.
+func copyAttribute(from, to *os.File, name string, buffer []byte) error {
+	n, err := unix.Fgetxattr(int(from.Fd()), name, buffer)
+	if err == nil {
+		err = unix.Fsetxattr(int(to.Fd()), name, buffer[:n], unix.XATTR_CREATE)
+	}
+	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.EEXIST) {
+		return nil
+	}
+	return err
+}
+
+// unflag clears the two mode bits with which Gluster flags a file that is moving. After a
+// move that was cut short it takes them for the file's own, and the next move keeps them.
+func (d directory) unflag(name string, set int) error {
+	const flags = unix.S_ISGID | unix.S_ISVTX
+	fd, err := unix.Openat(int(d.copies[set].Fd()), name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil || stat.Mode&(unix.S_IFMT|flags) != unix.S_IFREG|flags {
+		return err
+	}
+	return unix.Chmod(fmt.Sprintf("/proc/self/fd/%d", fd), stat.Mode&^(unix.S_IFMT|flags))
+}

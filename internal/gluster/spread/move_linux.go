@@ -1,0 +1,120 @@
+package spread
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	migrateAttribute = "trusted.distribute.migrate-data"
+	whereAttribute   = "trusted.glusterfs.node-uuid"
+	openAttribute    = "glusterfs.open-fd-count"
+	// homeAttribute, with a name after it, asks a directory on which set that name belongs.
+	homeAttribute = "dht.file.hashed-subvol."
+)
+
+// Why a file stays.
+var (
+	errOpen   = errors.New("is open")
+	errLocked = errors.New("is locked")
+	errLinked = errors.New("has other hard links")
+	errFailed = errors.New("was written to while it moved, or has no room on the other set")
+)
+
+func (m *Mover) move(dir directory, name string) {
+	bytes, moved, err := m.tryMove(dir, name)
+	if moved {
+		m.note(func(r *Report) { r.MovedFiles, r.MovedBytes = r.MovedFiles+1, r.MovedBytes+bytes })
+	}
+	switch errno, raw := errors.AsType[unix.Errno](err); {
+	case err == nil, gone(err), errno == unix.EEXIST && m.Work == Rebalance:
+	case raw:
+		m.left.add(filepath.Join(dir.path, name), "cannot be moved: "+errno.Error())
+	default:
+		m.left.add(filepath.Join(dir.path, name), err.Error())
+	}
+}
+
+func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, err error) {
+	path := dir.at(name)
+	before, err := m.setOf(path)
+	if err != nil || !m.misplaced(dir, name, before) {
+		return 0, false, err
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return 0, false, err
+	}
+	if stat.Nlink > 1 && m.Work != Drain {
+		return 0, false, errLinked // Gluster moves those only off a closed set
+	}
+	// Gluster can move a file under a writer, but has corrupted files that way.
+	if count, err := attribute(path, openAttribute); err != nil {
+		return 0, false, err
+	} else if count != "0" {
+		return 0, false, errOpen
+	}
+	bytes = min(stat.Blocks*512, stat.Size)
+	err = migrate(path)
+	if errors.Is(err, errFailed) && m.Work == Drain && dir.loan.raise(bytes) {
+		err = migrate(path)
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG && stat.Nlink == 1 {
+		return 0, true, nil
+	}
+	// Gluster reports success for each link of a file, and moves the file with the last.
+	after, err := m.setOf(path)
+	if err != nil {
+		return 0, false, err
+	} else if before == after {
+		return 0, false, errLinked
+	}
+	return bytes, true, dir.unflag(name, after)
+}
+
+func (m *Mover) misplaced(dir directory, name string, set int) bool {
+	if m.Work == Drain {
+		return set == m.From
+	}
+	// A name may be too long to ask about. Gluster then refuses a needless move.
+	home, _ := attribute(dir.at("."), homeAttribute+name)
+	return !strings.HasSuffix(home, "-"+strconv.Itoa(set))
+}
+
+func migrate(path string) error {
+	// Gluster's own causes do not get through: it has one error for a refusal and one for a failure.
+	switch err := unix.Lsetxattr(path, migrateAttribute, []byte("force"), 0); {
+	case errors.Is(err, unix.EPERM):
+		return errLocked
+	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
+		return errFailed
+	default:
+		return err
+	}
+}
+
+func (m *Mover) setOf(path string) (int, error) {
+	brick, err := attribute(path, whereAttribute)
+	set, known := m.SetOf[brick]
+	if err == nil && !known {
+		err = fmt.Errorf("is on the unknown brick %s", brick)
+	}
+	return set, err
+}
+
+func attribute(path, name string) (string, error) {
+	value := make([]byte, 4096)
+	n, err := unix.Lgetxattr(path, name, value)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimRight(string(value[:n]), "\x00"), nil
+}

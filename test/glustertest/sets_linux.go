@@ -1,0 +1,79 @@
+package glustertest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/mount"
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+)
+
+// AddSet starts and stamps the bricks of one more set, of which no client learns yet. It returns the set's number.
+func (p *Pool) AddSet(t testing.TB) int {
+	t.Helper()
+	set, first := p.Object.Spec.Sets(), len(p.Bricks)
+	p.Object.Spec.Bricks = append(p.Object.Spec.Bricks, make([]v1alpha1.Brick, p.Object.Spec.SetSize())...)
+	p.Volume.Spec = p.Object.Spec
+	for index := first; index < len(p.Object.Spec.Bricks); index++ {
+		p.Bricks = append(p.Bricks, p.newBrick(t, index, ""))
+	}
+	p.PutSet(t, set, v1alpha1.SetNew)
+	for _, b := range p.Bricks[first:] {
+		b.Start()
+	}
+	for _, b := range p.Bricks[first:] {
+		b.Await(v1alpha1.BrickBlank)
+		must(t, b.Order(brick.OrderStamp))
+	}
+	for _, b := range p.Bricks[first:] {
+		b.Await(v1alpha1.BrickUp)
+	}
+	return set
+}
+
+// PutSet publishes a set's state, and waits until these mounts, which come from Follow, have taken it up.
+func (p *Pool) PutSet(t testing.TB, set int, state v1alpha1.SetState, mounts ...string) {
+	t.Helper()
+	p.Object.Status.PutSet(set, state)
+	p.Volume.SetStates = p.Object.Status.SetStates
+	p.Publish(t)
+	for _, dir := range mounts {
+		Eventually(t, "a mount to switch graphs", func() bool {
+			text, _ := os.ReadFile(filepath.Join(dir, volfile.ShapeFile(p.Object.Name))) // it may be switching
+			return volfile.ParseShape(text).Equal(volfile.ShapeOf(p.Object))
+		})
+	}
+}
+
+// Follow mounts the pool as a node does, with a client that follows its volfile.
+func (p *Pool) Follow(t testing.TB, flags ...string) string {
+	t.Helper()
+	client := mount.Client{Pool: p.Object.Name, SecretDir: p.SecretDir, Point: tempDir(t), Flags: flags}
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan error)
+	go func() { ended <- client.Keep(ctx) }()
+	t.Cleanup(func() { cancel(); <-ended })
+	Eventually(t, "the client to mount", func() bool {
+		_, err := os.Stat(filepath.Join(client.Point, volfile.ShapeFile(p.Object.Name)))
+		return err == nil
+	})
+	return client.Point
+}
+
+// SecretDir is where the brick has its Secret.
+func (b *Brick) SecretDir() string { return b.secretDir }
+
+// clients has the process of each mount that TryMount made, by its mount point.
+var clients sync.Map
+
+// KillClient kills the client of a mount that Mount or TryMount made.
+func KillClient(t testing.TB, dir string) {
+	t.Helper()
+	process, _ := clients.Load(dir)
+	must(t, process.(*os.Process).Kill())
+}
