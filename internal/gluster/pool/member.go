@@ -11,6 +11,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
 
+const tiebreakerID = "tiebreaker"
+
 // Member is a brick or the tiebreaker.
 type Member struct {
 	// Index is the position in spec.bricks, or volfile.Tiebreaker.
@@ -57,7 +59,7 @@ func unseen() *v1alpha1.BrickStatus {
 // ID is the member's index as text, or "tiebreaker".
 func (m Member) ID() string {
 	if m.Index == volfile.Tiebreaker {
-		return "tiebreaker"
+		return tiebreakerID
 	}
 	return strconv.Itoa(m.Index)
 }

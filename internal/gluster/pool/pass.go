@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,19 +76,6 @@ func (p *pass) findOffer(ctx context.Context) error {
 	p.offered = p.pool.Status.Health != v1alpha1.PoolCreating || p.pool.Spec.VolumeID != "" ||
 		secret.Annotations[volumeIDAnnotation] == p.pool.Status.VolumeID
 	return client.IgnoreNotFound(err)
-}
-
-// guard looks at the bricks, and sets the budgets to suit.
-func (p *pass) guard(ctx context.Context) error {
-	if err := p.observe(ctx); err != nil {
-		return err
-	}
-	for _, want := range p.objects.budgets() {
-		if _, err := ensure(ctx, p.Live, want, func(have *policyv1.PodDisruptionBudget) { have.Spec = want.Spec }); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // stamp waits until every member is fit, so that a mistake in one leaves all untouched.
