@@ -42,7 +42,9 @@ func (p *pass) evictionTurn(ctx context.Context) (mayOpen func(*policyv1.PodDisr
 	if err := p.Live.Get(ctx, client.ObjectKey{Name: p.pool.Spec.Tiebreaker.Node}, &node); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	itsTurn := func(budget *policyv1.PodDisruptionBudget) bool { return forTiebreaker(budget) == node.Spec.Unschedulable }
+	itsTurn := func(budget *policyv1.PodDisruptionBudget) bool {
+		return forTiebreaker(budget) == node.Spec.Unschedulable
+	}
 	othersShut := true
 	for _, budget := range p.objects.budgets() {
 		if itsTurn(budget) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -68,11 +69,23 @@ func TestTheBudgetStaysShutUntilTheSetHasHealed(t *testing.T) {
 	w.wantBudget("pool-P-set-0", 2)
 }
 
-func TestATiebreakersBlameKeepsItsPoolDegraded(t *testing.T) {
+func TestATiebreakerIsEvictedOnlyAloneAndWithoutBlame(t *testing.T) {
 	w := newWorld(t)
 	w.create(v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2, Bricks: w.replica3().Bricks[1:], Tiebreaker: &v1alpha1.Tiebreaker{Node: w.nodes[0], Path: "/srv"}})
 	w.settle(pool.ReasonHealthy)
+	w.wantBudget("tiebreaker-P", 1)
+	w.wantBudget("pool-P-set-0", 1)
+
+	// A drain of its node shuts the sets' budgets one look before it opens the tiebreaker's.
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.nodes[0]}}
+	w.must(server.Client.Patch(t.Context(), node, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`))))
+	w.pass()
+	w.wantBudget("tiebreaker-P", 1)
+	w.wantBudget("pool-P-set-0", 2)
+	w.pass()
 	w.wantBudget("tiebreaker-P", 0)
+	w.wantBudget("pool-P-set-0", 2)
+
 	w.brick(volfile.Tiebreaker).usage.PendingHeals = 1
 	w.settle(pool.ReasonHealing)
 	w.wantBudget("tiebreaker-P", 1)

@@ -62,9 +62,11 @@ var operator = sync.OnceValues(func() (client.WithWatch, error) {
 type fakeBrick struct {
 	stamps        int
 	stamped, down bool
-	refusal       string
-	sweeps        int
-	usage         v1alpha1.PoolUsage
+	// unreachable keeps its pod from ever stopping.
+	unreachable bool
+	refusal     string
+	sweeps      int
+	usage       v1alpha1.PoolUsage
 }
 
 // world is one pool, with three nodes of its own. It plays the StatefulSet controller, the kubelets and the bricks.
@@ -221,6 +223,16 @@ func (w *world) pass() {
 		}
 		pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 		pod.Namespace, pod.Name = set.Namespace, m.PodName()
+		if set.Status.ObservedGeneration < set.Generation {
+			set.Status.ObservedGeneration = set.Generation
+			w.must(server.Client.Status().Update(w.Context(), &set))
+		}
+		if *set.Spec.Replicas == 0 {
+			if !w.brick(m.Index).unreachable {
+				w.must(client.IgnoreNotFound(server.Client.Delete(w.Context(), pod)))
+			}
+			continue
+		}
 		if err := server.Client.Create(w.Context(), pod); !apierrors.IsAlreadyExists(err) {
 			w.must(err)
 			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: fmt.Sprintf("127.0.0.%d", 10+m.Index)}
