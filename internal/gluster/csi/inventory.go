@@ -28,13 +28,13 @@ type Volume struct {
 	Kind             volume.Kind `json:"kind"`
 	State            string      `json:"state"`
 	Claim            string      `json:"claim,omitempty"`
-	PersistentVolume string      `json:"persistentVolume,omitempty"`
-	SizeBytes        int64       `json:"sizeBytes"`
-	UsedBytes        *int64      `json:"usedBytes,omitempty"`
-	OverSize         bool        `json:"overSize"`
+	PersistentVolume string      `json:"persistent_volume,omitempty"`
+	SizeBytes        int64       `json:"size_bytes"`
+	UsedBytes        *int64      `json:"used_bytes,omitempty"`
+	OverSize         bool        `json:"over_size"`
 	Node             string      `json:"node,omitempty"`
-	CreatedAt        time.Time   `json:"createdAt"`
-	DeletedAt        time.Time   `json:"deletedAt,omitzero"`
+	CreatedAt        time.Time   `json:"created"`
+	DeletedAt        time.Time   `json:"deleted,omitzero"`
 }
 
 // ID is the volume's handle.
