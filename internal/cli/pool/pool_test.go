@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync"
@@ -243,7 +245,27 @@ func TestRemovingAPoolWithVolumesAsksFirst(t *testing.T) {
 	if len(pools(t)) != 1 {
 		t.Fatal("the pool is gone")
 	}
-	contains(t, cli.OK(t, "pool", "rm", "shared", "--yes", "--wait").Stderr, "--volume-id 83878c91", "removed")
+	removed := cli.OK(t, "pool", "rm", "shared", "--yes", "--wait").Stderr
+	if contains(t, removed, "removed"); strings.Contains(removed, "83878c91") {
+		t.Errorf("an id that is on no brick is offered:\n%s", removed)
+	}
+}
+
+func TestRemovingAPoolPrintsWhatBringsItBack(t *testing.T) {
+	cli := start(t)
+	cli.OK(t, strings.Fields("pool create kept --path n2:/srv --tls --pv-reclaim-policy archive")...)
+	p := pools(t)[0]
+	p.Status = v1alpha1.StoragePoolStatus{
+		VolumeID: "83878c91-1713-3890-2e0f-e0fb97a8c47a", Bricks: []v1alpha1.BrickStatus{{State: v1alpha1.BrickUp, Stamped: true}},
+	}
+	must(t, server.Client.Status().Update(t.Context(), &p))
+	_, manifest, _ := strings.Cut(cli.OK(t, "pool", "rm", "kept").Stderr, "---")
+	file := filepath.Join(t.TempDir(), "pool.yaml")
+	must(t, os.WriteFile(file, []byte(manifest), 0o600))
+	cli.OK(t, "apply", "-f", file)
+	if p.Spec.VolumeID = p.Status.VolumeID; !reflect.DeepEqual(pools(t)[0].Spec, p.Spec) {
+		t.Errorf("the pool came back as %+v, want %+v", pools(t)[0].Spec, p.Spec)
+	}
 }
 
 func TestTheExamplesOfCreateRun(t *testing.T) {

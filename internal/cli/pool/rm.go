@@ -3,10 +3,14 @@ package pool
 import (
 	"context"
 	"fmt"
+	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
@@ -61,8 +65,8 @@ func (o *removeOptions) run(ctx context.Context, env *cmdenv.Env, name string) e
 		return err
 	}
 	fmt.Fprintf(env.Out, "pool %s: marked for removal\n", name)
-	if p.Status.VolumeID != "" {
-		fmt.Fprintf(env.Err, "The bricks keep their data. To use it again, create the pool as before with --volume-id %s\n", p.Status.VolumeID)
+	if err := printWayBack(env.Err, p); err != nil {
+		return err
 	}
 	if !o.Wait {
 		return nil
@@ -75,4 +79,19 @@ func (o *removeOptions) run(ctx context.Context, env *cmdenv.Env, name string) e
 		}
 		return "pool " + name + ": " + outcome(&now).Message, false, err
 	})
+}
+
+// printWayBack gives the whole spec, since a pool made again with its id alone would lose its reclaim policy.
+func printWayBack(w io.Writer, p *v1alpha1.StoragePool) error {
+	if !slices.ContainsFunc(p.Status.Bricks, func(b v1alpha1.BrickStatus) bool { return b.Stamped }) {
+		return nil // its id is on no brick
+	}
+	again := v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: p.Name}, Spec: p.Spec}
+	again.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("StoragePool"))
+	again.Spec.VolumeID = p.Status.VolumeID
+	text, err := yaml.Marshal(again)
+	if err == nil {
+		_, err = fmt.Fprintf(w, "The bricks keep their data. To use it again, give this to `stowage apply -f`:\n---\n%s---\n", text)
+	}
+	return err
 }
