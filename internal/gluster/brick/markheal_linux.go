@@ -3,6 +3,7 @@ package brick
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -91,11 +92,11 @@ func (m *markLifter) lift(dir string) {
 	if _, err := unix.Getxattr(dir, volume.MarkAttribute, nil); err != nil {
 		return // it is gone, or has no mark
 	}
-	err := m.note(dir)
-	if err == nil {
-		err = unix.Removexattr(dir, volume.MarkAttribute)
+	// A heal matters more than a quota, so a brick too full for the note goes on.
+	if err := m.note(dir); err != nil {
+		slog.Warn("cannot note a lifted quota mark, which only a heal will now restore", "directory", dir, "cause", err)
 	}
-	if err != nil {
+	if err := unix.Removexattr(dir, volume.MarkAttribute); err != nil {
 		slog.Warn("cannot let a volume's directory heal", "directory", dir, "cause", err)
 		return
 	}
@@ -128,10 +129,12 @@ func (m *markLifter) restore(now time.Time) {
 		if info, err := entry.Info(); err != nil || now.Sub(info.ModTime()) < restoreDelay {
 			continue
 		}
-		if inside, err := os.ReadFile(note); err == nil && len(inside) > 0 {
-			// This fails if the mark is back or the directory gone.
-			_ = unix.Setxattr(filepath.Join(m.root, string(inside)), volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE)
+		inside, err := os.ReadFile(note)
+		if err == nil && len(inside) > 0 {
+			err = unix.Setxattr(filepath.Join(m.root, string(inside)), volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE)
 		}
-		_ = os.Remove(note) // or it is done again
+		if markIsBack, gone := errors.Is(err, unix.EEXIST), errors.Is(err, unix.ENOENT); err == nil || markIsBack || gone {
+			_ = os.Remove(note) // or it is done again
+		}
 	}
 }
