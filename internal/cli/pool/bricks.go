@@ -66,12 +66,17 @@ func describeDaemon(d *daemon.Daemon, poolName string, m pool.Member) {
 	case m.Status.State == v1alpha1.BrickUp && d.Pod != "" && d.Status != daemon.Starting:
 	case m.Status.State == v1alpha1.BrickUp:
 		d.Status, d.Reason = daemon.Running, ""
-	case m.Status.State == v1alpha1.BrickRefused || m.Status.Stamped:
+	case m.Status.State == v1alpha1.BrickRefused || m.Status.Stamped && !justStarted(d):
 		d.Status, d.Reason = daemon.Error, m.Status.Message
 	default:
 		d.Status, d.Reason = daemon.Starting, m.Status.Message
 	}
 	d.StatusDesc = d.Status.String()
+}
+
+// justStarted tells a pod that is on its way up from one whose brick fails to come up.
+func justStarted(d *daemon.Daemon) bool {
+	return d.Pod != "" && d.Status == daemon.Starting && time.Since(d.Created.Time) < time.Minute
 }
 
 // MarkBricks names the brick on each disk that is one, for `device ls`.

@@ -81,7 +81,7 @@ func (f *specFlags) setShape(counts map[string]int32, numbered bool) error {
 		return nil
 	}
 	if f.spec.Type != "" && f.spec.Type != kind {
-		return fmt.Errorf("the units describe a %s pool, but --type says %s", kind, f.spec.Type)
+		return fmt.Errorf("the units describe the type %s, but --type says %s", kind, f.spec.Type)
 	}
 	f.spec.Type = kind
 	return nil

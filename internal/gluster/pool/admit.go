@@ -97,7 +97,8 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 		return nil
 	case !claimed && !disk.Available():
 		// Under our claim it may have our own new file system. The brick takes the last look.
-		return unfitf("the disk %s; use a blank one, or erase it with `stowage device zap`", strings.Join(disk.Unavailable, ", "))
+		return unfitf("the disk %s; use a blank one. If it is an old brick, give its pool's volumeID (--volume-id) "+
+			"to keep the data; otherwise `stowage device zap` erases it", strings.Join(disk.Unavailable, ", "))
 	}
 	user, err := a.Others.Selects(ctx, node.Name, &disk)
 	if err == nil && user != "" {

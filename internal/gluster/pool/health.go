@@ -121,7 +121,7 @@ func verdict(pool *v1alpha1.StoragePool) reconcile.Outcome {
 	case down != "":
 		return reconcile.Waiting(ReasonBrickDown, "%s", down)
 	case status.PendingHeals > 0:
-		return reconcile.Waiting(ReasonHealing, "%d files wait to be healed", status.PendingHeals)
+		return reconcile.Waiting(ReasonHealing, "files that wait to be healed: %d", status.PendingHeals)
 	}
 	return reconcile.Ready(ReasonHealthy, "every brick is up, with nothing to heal")
 }

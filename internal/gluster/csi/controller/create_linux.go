@@ -63,6 +63,9 @@ func (s *Service) choose(o order) (*pool, error) {
 			v1alpha1.PoolParameter, o.pool, TypeParameter, o.poolType)
 	}
 	slices.Sort(refusals)
+	if code == codes.ResourceExhausted {
+		refusals = append(refusals, roomAdvice)
+	}
 	return nil, status.Error(code, strings.Join(refusals, "; "))
 }
 

@@ -21,6 +21,8 @@ import (
 // promisedPercent of a pool may be given to volumes. The rest is for Gluster's own files and reserve.
 const promisedPercent = 95
 
+const roomAdvice = "ask for less, or delete volumes (see `stowage volume ls`)"
+
 // pool keeps the records in memory, so that admitting a volume costs no I/O however many there are.
 type pool struct {
 	name   string
@@ -135,7 +137,7 @@ func (p *pool) roomLocked(record volume.Record) (int64, error) {
 		room = min(room, p.setRoom())
 	}
 	if needed := record.SizeBytes - existing.SizeBytes; needed > room {
-		return 0, fmt.Errorf("pool %s has room for %s, and %s more is needed", p.name, size.Format(room), size.Format(needed))
+		return 0, fmt.Errorf("pool %s has room for %s, and the request takes %s", p.name, size.Format(room), size.Format(needed))
 	}
 	return room, nil
 }
@@ -156,7 +158,7 @@ func (p *pool) reserve(record volume.Record) (release func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, err := p.roomLocked(record); err != nil {
-		return nil, status.Errorf(codes.ResourceExhausted, "%v; ask for less, or delete volumes (see `stowage volume ls`)", err)
+		return nil, status.Errorf(codes.ResourceExhausted, "%v; %s", err, roomAdvice)
 	}
 	extra := max(0, record.SizeBytes-p.records[record.Name].SizeBytes)
 	p.promised += extra
