@@ -66,3 +66,6 @@ func (p *Pool) Refill(t testing.TB, blank *Brick) {
 	must(t, blank.Order(brick.OrderStamp))
 	blank.Await(v1alpha1.BrickUp)
 }
+
+// PID is the id of the role's own process.
+func (b *Brick) PID() int { return b.role.Process.Pid }
