@@ -32,7 +32,7 @@ type Node struct {
 	mu         sync.Mutex
 	pods       map[string]*api.PodSandbox
 	containers map[string]*api.Container
-	// plugins has each resource's socket, and granted each pod's devices by resource.
+	// plugins has each resource's socket, devices their health, and granted each pod's devices by resource.
 	plugins map[string]string
 	devices map[string]map[string]bool
 	granted map[string]map[string][]string

@@ -52,18 +52,17 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		return !equality.Semantic.DeepEqual(relevant(e.ObjectOld), relevant(e.ObjectNew))
 	}}
 	labelled := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) }}
-	with := func(key, value string) builder.Predicates {
-		return builder.WithPredicates(predicate.GenerationChangedPredicate{},
-			predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[key] == value }))
+	with := func(key, value string) predicate.Predicate {
+		return predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[key] == value })
 	}
 	return builder.ControllerManagedBy(mgr).Named("core-layouts").
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
 		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.StorageNode{}, all, builder.WithPredicates(cores)).
 		WatchesMetadata(&corev1.Node{}, all, builder.WithPredicates(labelled)).
-		Watches(&appsv1.DaemonSet{}, all, with("app.kubernetes.io/component", keeper.Component)).
+		Watches(&appsv1.DaemonSet{}, all, builder.WithPredicates(with("app.kubernetes.io/component", keeper.Component))).
 		// Rook's kinds may not exist yet, so a new cluster is noticed by its first OSD.
-		Watches(&appsv1.Deployment{}, all, with("app", "rook-ceph-osd")).
+		Watches(&appsv1.Deployment{}, all, builder.WithPredicates(with("app", "rook-ceph-osd"), predicate.GenerationChangedPredicate{})).
 		Complete(r)
 }
 
@@ -113,10 +112,13 @@ func (r *Reconciler) pass(ctx context.Context, layouts []v1alpha1.CoreLayout) (e
 	w := world{layouts: layouts}
 	var nodes corev1.NodeList
 	var stored v1alpha1.StorageNodeList
+	var pods corev1.PodList
 	w.cephNamespaces, err = r.CephNamespaces(ctx)
-	if err := errors.Join(err, r.Live.List(ctx, &nodes), r.Live.List(ctx, &stored)); err != nil {
+	if err := errors.Join(err, r.Live.List(ctx, &nodes), r.Live.List(ctx, &stored),
+		r.Live.List(ctx, &pods, client.InNamespace(r.Settings.Namespace), client.MatchingLabels(settings.Labels(keeper.Component)))); err != nil {
 		return err
 	}
+	w.absent = absentKeepers(pods.Items)
 	byName := map[string]v1alpha1.StorageNode{}
 	for _, node := range stored.Items {
 		byName[node.Name] = node
@@ -148,7 +150,7 @@ func (r *Reconciler) pass(ctx context.Context, layouts []v1alpha1.CoreLayout) (e
 
 // carryOut keeps an order in which a node never has the label, and so a keeper, without orders for it.
 func (r *Reconciler) carryOut(ctx context.Context, p nodePlan, node *corev1.Node, stored *v1alpha1.StorageNode) error {
-	if stored.Name == "" {
+	if p.untouched || stored.Name == "" {
 		return nil
 	}
 	assign := func() error { return r.edit(ctx, stored, func() { stored.Spec.Cores = p.assignment }) }

@@ -51,6 +51,14 @@ func TestALayoutFromBeginningToEnd(t *testing.T) {
 		t.Errorf("changes of layout count as drift: %+v", drift)
 	}
 
+	dead := &corev1.Pod{ObjectMeta: keepers(b.Settings).ObjectMeta, Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
+	b.must(server.Client.Create(t.Context(), dead))
+	b.says("fast", "Reconciling Pending n: its core keeper does not run (pod stowage-core-keeper is not ready)")
+	b.must(server.Client.Delete(t.Context(), dead, client.GracePeriodSeconds(0)))
+
+	b.run(corenode.Pod{Name: "wisher", Annotations: map[string]string{v1alpha1.CorePoolAnnotation: "exclusive"}})
+	b.says("fast", "Ready", "PoolNotGiven", "default/wisher/wisher")
+
 	b.node.Confine("early", "0-15")
 	b.until(func() string { return fmt.Sprintf("%+v", b.stored().Status.Cores.Drift) }, "Found:1 Repaired:1", "early was on CPUs 0-15 instead of 2-7,10-15")
 	b.wantCPUs(map[string]string{"early": "2-7,10-15"})
@@ -84,11 +92,36 @@ func TestAKeeperStartsWithoutTheAPIServer(t *testing.T) {
 	b.run(late)
 	b.run(corenode.Pod{Name: "stray"})
 
-	refused := rest.AnonymousClientConfig(server.Config)
-	stop = b.node.Keep(refused)
+	stop = b.node.Keep(rest.AnonymousClientConfig(server.Config))
 	b.until(func() string { return b.node.CPUs("stray") + " " + b.node.CPUs("late") }, "2-7,10-15 1,9")
 	b.wantCPUs(map[string]string{"holder": "0,8"})
+	b.node.Delete("late")
+	b.until(func() string { return fmt.Sprint(b.node.Free(cores)) }, "[1,9]")
+
 	stop()
+	b.must(os.RemoveAll(filepath.Join(b.node.Root, "proc/1/root/run/nri")))
+	b.node.Keep(server.Config)
+	b.says("fast", "Stalled Blocked", "offers no NRI")
+	if free := b.node.Free(cores); len(free) > 0 {
+		t.Errorf("%v are on offer with no one to enforce them", free)
+	}
+	b.node.StartNRI()
+	b.says("fast", "Ready")
+	b.admit("again", cores, 1)
+}
+
+func TestALostStorageNodeReleasesNothing(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: named("n")}
+	node.Labels = map[string]string{v1alpha1.CoreLayoutLabel: "fast"}
+	w := world{layouts: []v1alpha1.CoreLayout{{ObjectMeta: named("fast"), Spec: v1alpha1.CoreLayoutSpec{Nodes: []string{"n"}}}}}
+	for _, stored := range []*v1alpha1.StorageNode{{}, {ObjectMeta: named("n")}} {
+		if p := w.plan(node, stored); !p.untouched {
+			t.Errorf("with the layout: %+v", p)
+		}
+		if p := (world{}).plan(node, stored); p.states["fast"].State != v1alpha1.CoresReleasing {
+			t.Errorf("without it: %+v", p)
+		}
+	}
 }
 
 func TestANodeThatIsNotSetUpSaysHow(t *testing.T) {
@@ -181,7 +214,7 @@ func TestCMKsOwnMarksStay(t *testing.T) {
 	node := &corev1.Node{}
 	node.Labels = map[string]string{v1alpha1.CMKNodeLabel: "true"}
 	node.Spec.Taints = []corev1.Taint{{Key: "cmk", Value: "true", Effect: corev1.TaintEffectNoSchedule}}
-	nodePlan{assignment: &v1alpha1.CoreAssignment{Layout: "a", CMK: &v1alpha1.CMKCompatibility{}}, taint: new(true)}.mark(node)
+	nodePlan{assignment: &v1alpha1.CoreAssignment{Layout: "a", CMK: &v1alpha1.CMKCompatibility{}}, taint: true}.mark(node)
 	nodePlan{}.mark(node)
 	if len(node.Labels) != 1 || len(node.Spec.Taints) != 1 {
 		t.Errorf("labels %v, taints %v", node.Labels, node.Spec.Taints)

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -60,4 +62,22 @@ func keepers(s settings.Settings) *appsv1.DaemonSet {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
 		},
 	}
+}
+
+// absentKeepers says, by node, why its keeper's pod is not ready.
+func absentKeepers(pods []corev1.Pod) map[string]string {
+	absent := map[string]string{}
+	for _, pod := range pods {
+		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+			continue
+		}
+		why := "not ready"
+		for _, c := range pod.Status.ContainerStatuses {
+			if c.State.Waiting != nil {
+				why = "in " + c.State.Waiting.Reason
+			}
+		}
+		absent[pod.Spec.NodeName] = "pod " + pod.Name + " is " + why
+	}
+	return absent
 }

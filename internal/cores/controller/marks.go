@@ -27,9 +27,7 @@ func (p nodePlan) mark(node *corev1.Node) {
 	}
 	node.Labels[v1alpha1.CoreLayoutLabel] = p.assignment.Layout
 	markCMK(node, p.assignment.CMK != nil)
-	if p.taint != nil {
-		markTaint(node, *p.taint)
-	}
+	markTaint(node, p.taint)
 }
 
 func markCMK(node *corev1.Node, want bool) {

@@ -17,14 +17,17 @@ import (
 type world struct {
 	layouts        []v1alpha1.CoreLayout
 	cephNamespaces []string
+	// absent says, by node, why its keeper does not run.
+	absent map[string]string
 }
 
 // nodePlan is what one node should have, and what to say of it.
 type nodePlan struct {
 	// assignment is the wanted spec.cores. Without one, nothing of ours stays on the node.
 	assignment *v1alpha1.CoreAssignment
-	// taint is nil to leave the taint as it is.
-	taint *bool
+	taint      bool
+	// untouched leaves the node as it is, whatever it has.
+	untouched bool
 	// states has an entry for each layout that selects the node or has yet to let go of it.
 	states map[string]v1alpha1.CoreLayoutNode
 }
@@ -32,8 +35,8 @@ type nodePlan struct {
 // plan decides for one node. stored is empty if the node has no StorageNode.
 func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 	current := stored.Spec.Cores
-	if owner, marked := node.Labels[v1alpha1.CoreLayoutLabel]; marked && current == nil && stored.Name != "" {
-		// The StorageNode was made anew, and the keeper goes by what it saved.
+	if owner, marked := node.Labels[v1alpha1.CoreLayoutLabel]; marked && current == nil {
+		// The StorageNode was lost, and the keeper goes by what it saved.
 		current = &v1alpha1.CoreAssignment{Layout: owner}
 	}
 	p := nodePlan{states: map[string]v1alpha1.CoreLayoutNode{}}
@@ -48,8 +51,8 @@ func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 		case current != nil && current.Release:
 			say(layout.Name, v1alpha1.CoresPending, "the node is still letting go of "+current.Layout)
 		default:
-			p.assignment, p.taint = assignment, &layout.Spec.Taint
-			p.states[layout.Name] = progress(node, stored, assignment, warnings)
+			p.assignment, p.taint = assignment, layout.Spec.Taint
+			p.states[layout.Name] = w.progress(node, stored, assignment, warnings)
 			return p
 		}
 	}
@@ -57,13 +60,11 @@ func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 		return p
 	}
 	if _, stillSelected := p.states[current.Layout]; stillSelected && !current.Release {
-		if p.assignment = stored.Spec.Cores; p.assignment == nil {
-			p.assignment = &v1alpha1.CoreAssignment{Layout: current.Layout, Release: true}
-		}
+		p.untouched = true
 		return p
 	}
 	release := &v1alpha1.CoreAssignment{Layout: current.Layout, Release: true}
-	if state := progress(node, stored, release, nil); state.State != v1alpha1.CoresReleased {
+	if state := w.progress(node, stored, release, nil); state.State != v1alpha1.CoresReleased {
 		if state.State == v1alpha1.CoresPending {
 			state.State = v1alpha1.CoresReleasing
 		}
@@ -113,10 +114,14 @@ func (w world) assign(layout *v1alpha1.CoreLayout, selecting []*v1alpha1.CoreLay
 }
 
 // progress is what the keeper says of an assignment.
-func progress(node *corev1.Node, stored *v1alpha1.StorageNode, assignment *v1alpha1.CoreAssignment, warnings []v1alpha1.CoreProblem) v1alpha1.CoreLayoutNode {
+func (w world) progress(node *corev1.Node, stored *v1alpha1.StorageNode, assignment *v1alpha1.CoreAssignment, warnings []v1alpha1.CoreProblem) v1alpha1.CoreLayoutNode {
 	state := v1alpha1.CoreLayoutNode{Name: node.Name, State: v1alpha1.CoresPending, Message: "its core keeper has yet to answer", Warnings: warnings}
 	if report := stored.Status.Cores; report != nil && report.Observed == keeper.Digest(assignment) {
 		state.State, state.Message, state.Warnings = report.State, report.Message, slices.Concat(report.Problems, warnings)
+	}
+	// A keeper that dies leaves its last report behind.
+	if why, absent := w.absent[node.Name]; absent && state.State != v1alpha1.CoresReleased {
+		state.State, state.Message = v1alpha1.CoresPending, "its core keeper does not run ("+why+"), so containers that start have every CPU"
 	}
 	return state
 }

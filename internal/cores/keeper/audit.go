@@ -84,8 +84,6 @@ func (l *ledger) outOfPlace(c *container, now time.Time) bool {
 		return true
 	}
 	switch {
-	case !c.started && c.daemon == nil:
-		return false // it is checked as it starts
 	case !l.rules.place(c).cpus.Equals(c.told):
 		return true
 	case c.sent.IsZero():
@@ -109,11 +107,19 @@ func (l *ledger) noteDrift(c *container, on, want cpuset.CPUSet, now time.Time) 
 	l.drift.LastAt = new(metav1.NewTime(now.Truncate(time.Second)))
 }
 
-// unmoved names the running containers that the kernel has yet to show in their places.
+// astray tells that a container is not known to be in its place. One that is still being made has no cgroup to show it.
+func (l *ledger) astray(c *container) bool {
+	if !c.started {
+		return !l.rules.place(c).cpus.Equals(c.told)
+	}
+	return c.drifted || !c.sent.IsZero()
+}
+
+// unmoved names the containers that are astray.
 func (l *ledger) unmoved() (names []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, c := range l.sorted(func(c *container) bool { return c.started && (c.drifted || !c.sent.IsZero()) }) {
+	for _, c := range l.sorted(l.astray) {
 		names = append(names, c.Path())
 	}
 	return names

@@ -35,8 +35,10 @@ type container struct {
 	// grants are what the kubelet gave it. They count only while holds is true.
 	grants []grant
 	holds  bool
-	// shared is its wish for that pool, and wrapped says that it runs `cmk isolate`.
-	shared, wrapped bool
+	// wish is the pool that its pod's annotation names.
+	wish v1alpha1.CorePoolName
+	// wrapped says that it runs `cmk isolate`.
+	wrapped bool
 	// keeper is true of our own container, which always starts before anyone can place it.
 	keeper bool
 	daemon *daemon
@@ -84,7 +86,7 @@ func describe(pod *api.PodSandbox, c *api.Container, home string, now time.Time)
 		ContainerName: v1alpha1.ContainerName{Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: c.GetName()},
 		id:            c.GetId(), sandbox: c.GetPodSandboxId(), cgroup: c.GetLinux().GetCgroupsPath(),
 		seen: now, started: c.GetState() == api.ContainerState_CONTAINER_RUNNING,
-		grants: grantsOf(pod, c), shared: wish == string(v1alpha1.CorePoolShared), wrapped: wrapped(pod, c),
+		grants: grantsOf(pod, c), wish: v1alpha1.CorePoolName(wish), wrapped: wrapped(pod, c),
 		keeper: is(Component), daemon: osdOf(pod, c), told: stated(c),
 	}
 	if c.GetName() == "brick" && is("brick") {

@@ -127,8 +127,8 @@ func (l *ledger) offers(pool v1alpha1.CorePoolName, wanted *rules, connected boo
 	defer l.mu.Unlock()
 	var trodden []int
 	for _, c := range l.containers {
-		if !c.sent.IsZero() || c.drifted {
-			trodden = append(trodden, c.actual.Difference(c.told).UnsortedList()...)
+		if l.astray(c) {
+			trodden = append(trodden, c.actual.Union(c.told).Difference(l.rules.place(c).cpus).UnsortedList()...)
 		}
 	}
 	for _, core := range l.rules.Cores(pool) {

@@ -70,7 +70,7 @@ func (h hooks) CreateContainer(_ context.Context, pod *api.PodSandbox, c *api.Co
 	if _, set := variable(c, isolate.CountVariable); forCMK && len(described.grants) == 1 && !set {
 		adjust.AddEnv(isolate.CountVariable, rules.count(described.grants[0]))
 	}
-	if forCMK || len(described.grants) > 0 || described.shared {
+	if forCMK || len(described.grants) > 0 || described.wish == v1alpha1.CorePoolShared {
 		adjust.AddMount(h.mount(poolsDir, v1alpha1.CoresDir))
 	}
 	if forCMK {

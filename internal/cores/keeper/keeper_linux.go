@@ -33,6 +33,8 @@ type keeper struct {
 	wanted, inForce, saved orders
 	// copied is true once this process has put its program where CMK's pods find it.
 	copied bool
+	// worked is when a pass last met no error.
+	worked time.Time
 
 	link, second *link
 	// relist is when to synchronize even if nothing seems amiss.
@@ -51,7 +53,7 @@ func newKeeper(options Options) *keeper {
 		slog.Warn("the saved layout cannot be read; waiting for the API server", "error", err)
 	}
 	if saved.Assignment != nil {
-		k.wanted, k.inForce, k.saved = saved, saved, saved
+		k.wanted, k.inForce, k.saved, k.worked = saved, saved, saved, time.Now()
 		k.ledger.rules, k.ledger.established = k.rulesFor(saved), true
 	}
 	return k
@@ -80,8 +82,10 @@ func (k *keeper) pass(ctx context.Context) *v1alpha1.NodeCores {
 		step = k.release
 	}
 	state, message, err := step(ctx)
-	if err != nil {
-		state, message = v1alpha1.CoresBlocked, err.Error()
+	if err == nil {
+		k.worked = time.Now()
+	} else if state, message = v1alpha1.CoresBlocked, err.Error(); time.Since(k.worked) < 10*k.Interval {
+		state = v1alpha1.CoresPending // a kubelet or a runtime that is restarting needs no one's help
 	}
 	report := k.ledger.report()
 	report.Observed, report.State, report.Message = Digest(k.wanted.Assignment), state, clip(message)
@@ -92,7 +96,7 @@ func (k *keeper) pass(ctx context.Context) *v1alpha1.NodeCores {
 }
 
 func (k *keeper) enforce(ctx context.Context) (v1alpha1.CoreState, string, error) {
-	if err := cmp.Or(checkCPUManager(k.KubeletDir), k.checkCgroups()); err != nil {
+	if err := checkCPUManager(k.KubeletDir); err != nil {
 		k.stop()
 		return "", "", err
 	}
@@ -103,19 +107,22 @@ func (k *keeper) enforce(ctx context.Context) (v1alpha1.CoreState, string, error
 		}
 	}
 	var holders []string
-	var unsaved error
+	var unchanged error
 	// Without the kubelet the rules in force still hold. They cannot change, since only it knows of every holder.
 	allocated, unheard := askKubelet(ctx, k.KubeletDir)
 	if unheard == nil {
 		k.ledger.learn(allocated)
-		holders, unsaved = k.change()
+		holders, unchanged = k.change()
 	}
 	if k.inForce.Assignment == nil {
-		return "", "", cmp.Or(unheard, unsaved)
+		return "", "", cmp.Or(unheard, unchanged)
+	}
+	if !k.link.up() && len(k.devices) > 0 {
+		_ = k.offer(ctx, false) // connecting may take long, and the offer below reports any failure
 	}
 	unmoved, unlinked := k.place(ctx)
-	unregistered := k.offer(ctx, unlinked == nil && unsaved == nil)
-	switch err := cmp.Or(unlinked, unheard, unsaved, unregistered); {
+	unregistered := k.offer(ctx, unlinked == nil && unchanged == nil)
+	switch err := cmp.Or(unlinked, unheard, unchanged, unregistered); {
 	case err != nil:
 		return "", "", err
 	case len(holders) > 0:
@@ -126,19 +133,23 @@ func (k *keeper) enforce(ctx context.Context) (v1alpha1.CoreState, string, error
 	return v1alpha1.CoresInForce, "", nil
 }
 
-func (k *keeper) checkCgroups() error {
-	all := k.kernel.cpus("/")
-	if all.IsEmpty() {
+// checkCgroups refuses rules that name CPUs which no container here can have.
+func checkCgroups(r *rules) error {
+	if r.all.IsEmpty() {
 		return errors.New("the node's cgroups have no cpuset controller; turn it on, or delegate it to the node")
 	}
-	if beyond := k.rulesFor(k.wanted).covered.Difference(all); !beyond.IsEmpty() {
-		return fmt.Errorf("the layout has CPUs %s, and containers here can have only %s; bring those CPUs online, or correct the node's sysroot override", beyond, all)
+	if beyond := r.covered.Difference(r.all); !beyond.IsEmpty() {
+		return fmt.Errorf("the layout has CPUs %s, and containers here can have only %s; bring those CPUs online, or correct the node's sysroot override", beyond, r.all)
 	}
 	return nil
 }
 
 // change puts the wanted orders in force, or names the holders that it waits for.
 func (k *keeper) change() (holders []string, err error) {
+	next := k.rulesFor(k.wanted)
+	if err := checkCgroups(next); err != nil {
+		return nil, err
+	}
 	program := ""
 	if k.wanted.Assignment.CMK != nil && !k.copied {
 		program = k.Program
@@ -148,7 +159,7 @@ func (k *keeper) change() (holders []string, err error) {
 	}
 	k.copied = k.copied || program != ""
 	if !reflect.DeepEqual(k.wanted, k.inForce) {
-		if holders = k.ledger.adopt(k.rulesFor(k.wanted)); len(holders) == 0 {
+		if holders = k.ledger.adopt(next); len(holders) == 0 {
 			k.inForce = k.wanted
 		}
 	}

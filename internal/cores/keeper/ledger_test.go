@@ -74,7 +74,8 @@ func (n *node) synchronize() {
 func (n *node) draw(t *rapid.T) container {
 	n.now = n.now.Add(time.Second)
 	id := fmt.Sprint("c", n.now.Second(), "-", n.now.Minute())
-	c := container{ContainerName: named(id), id: id, seen: n.now, started: true, shared: rapid.Bool().Draw(t, "shared"), wrapped: rapid.Bool().Draw(t, "wrapped")}
+	c := container{ContainerName: named(id), id: id, seen: n.now, started: true, wrapped: rapid.Bool().Draw(t, "wrapped")}
+	c.wish = rapid.SampledFrom([]v1alpha1.CorePoolName{"", exclusive, v1alpha1.CorePoolShared}).Draw(t, "wish")
 	switch rapid.IntRange(0, 3).Draw(t, "kind") {
 	case 0:
 		c.daemon = &daemon{name: id}
@@ -317,4 +318,17 @@ func TestPreferredCores(t *testing.T) {
 			t.Fatalf("chose %v", chosen)
 		}
 	})
+}
+
+func TestAChangeWaitsForAContainerThatIsBeingMade(t *testing.T) {
+	l, next, now := ledgerWith(pools("iiiiiiii")), pools("eiiiiiii"), time.Now()
+	_, placed, _ := l.create(&container{id: "slow", seen: now})
+	l.adopt(next)
+	l.synchronize(nil, now)
+	if len(l.unmoved()) != 1 || l.offers(exclusive, next, true)[0].healthy || !l.audit(nil, now) {
+		t.Error("a container that the runtime does not list yet was overlooked")
+	}
+	if moves := l.synchronize([]*container{{id: "slow", told: placed.cpus}}, now); len(moves) != 1 || len(l.unmoved()) > 0 {
+		t.Errorf("moves %v, and still unmoved %v", moves, l.unmoved())
+	}
 }

@@ -1,8 +1,10 @@
 package keeper
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -26,34 +28,42 @@ func (l *ledger) report() v1alpha1.NodeCores {
 	for _, h := range l.holdings() {
 		report.Holders = append(report.Holders, v1alpha1.CoreHolder{ContainerName: h.ContainerName, Pool: h.pool, CPUs: h.cpus.String()})
 	}
-	var denied, unshared, unread, narrowed []string
-	for _, c := range l.sorted(func(c *container) bool { return c.started }) {
-		if err := l.obstacle(c); len(c.grants) > 0 && !c.holds && err != nil {
-			denied = append(denied, fmt.Sprintf("%s runs on infra: %v", c.Path(), err))
+	running := l.sorted(func(c *container) bool { return c.started })
+	for _, c := range running {
+		if l.rules.isDaemon(c) && c.daemon.site != nil {
+			report.Daemons = append(report.Daemons, l.rules.pinned(c))
 		}
-		if c.shared && !c.holds && l.rules.cpus[v1alpha1.CorePoolShared].IsEmpty() {
-			unshared = append(unshared, c.Path())
+	}
+	report.Problems = l.problems(running)
+	return report
+}
+
+func (l *ledger) problems(running []*container) (problems []v1alpha1.CoreProblem) {
+	var denied, ignored, unread, narrowed []string
+	for _, c := range running {
+		if len(c.grants) > 0 && !c.holds {
+			denied = append(denied, fmt.Sprintf("%s runs on infra: %v", c.Path(), cmp.Or(l.obstacle(c), errors.New("it is about to get its cores"))))
+		}
+		if c.wish != "" && c.wish != l.rules.place(c).pool && len(c.grants) == 0 {
+			ignored = append(ignored, c.Path())
 		}
 		if c.missing > 2 {
 			unread = append(unread, c.Path())
 		}
-		if l.rules.isDaemon(c) && c.daemon.site != nil {
-			report.Daemons = append(report.Daemons, l.rules.pinned(c))
-			if c.pinsItself() {
-				narrowed = append(narrowed, fmt.Sprintf("%s (CPUs %s)", c.daemon.name, c.daemon.site.affinity))
-			}
+		if l.rules.isDaemon(c) && c.daemon.site != nil && c.pinsItself() {
+			narrowed = append(narrowed, fmt.Sprintf("%s (CPUs %s)", c.daemon.name, c.daemon.site.affinity))
 		}
 	}
 	problem := func(reason string, subjects []string, format string) {
 		if len(subjects) > 0 {
-			report.Problems = append(report.Problems, v1alpha1.CoreProblem{Reason: reason, Message: clip(fmt.Sprintf(format, few(subjects)))})
+			problems = append(problems, v1alpha1.CoreProblem{Reason: reason, Message: clip(fmt.Sprintf(format, few(subjects)))})
 		}
 	}
 	problem("CoreDenied", denied, "%s")
-	problem("NoSharedPool", unshared, "the shared pool is empty, so these run on infra: %s; give the layout shared cores")
+	problem("PoolNotGiven", ignored, "these are not in the pool that their annotation names: %s; it can name only shared, if the layout has such cores, or infra")
 	problem("NotAudited", unread, "the cpuset of these cannot be read, so their drift would go unseen: %s; check that the cpuset controller is delegated to the kubelet's cgroups")
 	problem("CephPinsItself", narrowed, "Ceph has narrowed the CPUs of %s; run `ceph config rm` on its osd_numa_node if that is set, and restart it")
-	return report
+	return problems
 }
 
 // pinsItself tells that an OSD in its right cpuset has set a narrower affinity of its own.

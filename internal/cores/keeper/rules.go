@@ -58,7 +58,7 @@ func (r *rules) place(c *container) placement {
 			p.pool = v1alpha1.CorePoolStorage
 		}
 		p.own, _ = r.nearDisk(c)
-	case c.shared && !shared.IsEmpty():
+	case c.wish == v1alpha1.CorePoolShared && !shared.IsEmpty():
 		p.pool, p.own = v1alpha1.CorePoolShared, shared
 	}
 	p.cpus = p.own
