@@ -69,9 +69,10 @@ func (t *lscpuTable) add(line string) error {
 	text, comment := strings.CutPrefix(strings.ReplaceAll(strings.ToLower(line), `"`, ""), "#")
 	cells := cellsOf(text)
 	// A remark may speak of CPUs too, but a commented header has commas and no blanks.
-	header := slices.Contains(cells, "cpu") && (!comment || len(strings.Fields(strings.ReplaceAll(text, ", ", ","))) == 1)
+	cpu, core, socket := slices.Contains(cells, "cpu"), slices.Contains(cells, "core"), slices.Contains(cells, "socket")
+	header := (cpu || core || socket) && (!comment || len(cells) > 1 && len(strings.Fields(strings.ReplaceAll(text, ", ", ","))) == 1)
 	switch {
-	case header && (!slices.Contains(cells, "core") || !slices.Contains(cells, "socket")):
+	case header && (!cpu || !core || !socket):
 		return errors.New("the columns must include CPU, Core and Socket")
 	case header:
 		t.columns = cells

@@ -109,13 +109,14 @@ func TestLscpuAsPeopleSaveIt(t *testing.T) {
 		}
 	}
 	for text, says := range map[string]string{
-		"":                         "no online CPU",
-		"Architecture: x86_64\n":   "line 1",
-		"0,0,0\n1,1\n":             "line 2: it has no socket column",
-		"0,0,0\n0,0,0\n":           "CPU 0 appears twice",
-		"0,-1,0\n":                 "not a number",
-		"8192,0,0\n":               "limit",
-		"# CPU,Node,Online\n0,0,Y": "must include",
+		"":                          "no online CPU",
+		"Architecture: x86_64\n":    "line 1",
+		"0,0,0\n1,1\n":              "line 2: it has no socket column",
+		"0,0,0\n0,0,0\n":            "CPU 0 appears twice",
+		"0,-1,0\n":                  "not a number",
+		"# Core,Socket,Node\n0,0,0": "must include",
+		"8192,0,0\n":                "limit",
+		"# CPU,Node,Online\n0,0,Y":  "must include",
 		strings.Repeat("#", hardware.MaxLscpuBytes+1): "limit of 4 MiB",
 	} {
 		if _, err := hardware.ReadLscpu(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), says) {
