@@ -14,8 +14,9 @@ type probe struct {
 	started    bool
 	// daemon is a copy.
 	daemon *daemon
-	// told is what was expected when the question was put.
-	told cpuset.CPUSet
+	// told and syncs are as they were when the question was put.
+	told  cpuset.CPUSet
+	syncs int
 
 	actual cpuset.CPUSet
 	site   *site
@@ -25,7 +26,7 @@ func (l *ledger) probes() (probes []probe) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range l.containers {
-		p := probe{id: c.id, cgroup: c.cgroup, started: c.started, told: c.told}
+		p := probe{id: c.id, cgroup: c.cgroup, started: c.started, told: c.told, syncs: l.syncs}
 		if l.rules.isDaemon(c) {
 			p.daemon = new(*c.daemon)
 		}
@@ -36,11 +37,16 @@ func (l *ledger) probes() (probes []probe) {
 
 // audit takes in the kernel's answers, and tells whether the runtime should be asked to synchronize.
 func (l *ledger) audit(probes []probe, now time.Time) (resync bool) {
+	// Comparing hundreds of sets takes milliseconds, for which no hook should wait.
+	same := make([]bool, len(probes))
+	for i, p := range probes {
+		same[i] = p.actual.Equals(p.told)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, p := range probes {
+	for i, p := range probes {
 		c := l.containers[p.id]
-		if c == nil || !c.told.Equals(p.told) {
+		if c == nil || p.syncs != l.syncs {
 			continue
 		}
 		if p.site != nil {
@@ -49,7 +55,7 @@ func (l *ledger) audit(probes []probe, now time.Time) (resync bool) {
 		if !p.started {
 			continue
 		}
-		l.compare(c, p.actual, now)
+		l.compare(c, p.actual, same[i], now)
 		// A cgroup that stays away may be that of a container whose end we missed.
 		resync = resync || c.missing == 2
 	}
@@ -59,7 +65,7 @@ func (l *ledger) audit(probes []probe, now time.Time) (resync bool) {
 	return resync || !l.established
 }
 
-func (l *ledger) compare(c *container, actual cpuset.CPUSet, now time.Time) {
+func (l *ledger) compare(c *container, actual cpuset.CPUSet, same bool, now time.Time) {
 	c.actual = actual
 	if actual.IsEmpty() {
 		// With nothing to check by, the runtime is taken at its word.
@@ -69,7 +75,7 @@ func (l *ledger) compare(c *container, actual cpuset.CPUSet, now time.Time) {
 	}
 	c.missing = 0
 	switch {
-	case actual.Equals(c.told):
+	case same:
 		if c.drifted {
 			l.drift.Repaired++
 		}
@@ -84,13 +90,18 @@ func (l *ledger) outOfPlace(c *container, now time.Time) bool {
 		return true
 	}
 	switch {
-	case !l.rules.place(c).cpus.Equals(c.told):
+	case l.outdated(c):
 		return true
 	case c.sent.IsZero():
 		return c.drifted
 	}
 	// Each update holds up the whole runtime, so one that does not take is repeated ever more rarely.
 	return c.started && now.Sub(c.sent) > min(time.Second<<min(c.tries, 10), 5*time.Minute)
+}
+
+// outdated tells that the rules now want a container elsewhere. Under the same rules, only a daemon's place can change.
+func (l *ledger) outdated(c *container) bool {
+	return (c.under != l.rules || c.daemon != nil) && !l.rules.place(c).cpus.Equals(c.told)
 }
 
 func (l *ledger) noteDrift(c *container, on, want cpuset.CPUSet, now time.Time) {
@@ -110,7 +121,7 @@ func (l *ledger) noteDrift(c *container, on, want cpuset.CPUSet, now time.Time) 
 // astray tells that a container is not known to be in its place. One that is still being made has no cgroup to show it.
 func (l *ledger) astray(c *container) bool {
 	if !c.started {
-		return !l.rules.place(c).cpus.Equals(c.told)
+		return l.outdated(c)
 	}
 	return c.drifted || !c.sent.IsZero()
 }

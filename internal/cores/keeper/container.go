@@ -45,6 +45,8 @@ type container struct {
 
 	// told is the cpuset that the runtime was last given, and actual what the kernel last showed.
 	told, actual cpuset.CPUSet
+	// under are the rules that told comes from, or nil if it is only what the container came with.
+	under *rules
 	// sent is when told went out in an update that the kernel has yet to show, and tries how often it has.
 	sent  time.Time
 	tries int
@@ -144,6 +146,9 @@ func variable(c *api.Container, name string) (string, bool) {
 
 // granted is every CPU of the container's grants.
 func (c *container) granted() cpuset.CPUSet {
+	if len(c.grants) == 1 {
+		return c.grants[0].cpus
+	}
 	var all cpuset.CPUSet
 	for _, g := range c.grants {
 		all = all.Union(g.cpus)

@@ -75,16 +75,17 @@ type holding struct {
 
 // holdings has the running holders, and those that the kubelet is about to start or restart.
 func (l *ledger) holdings() (all []holding) {
-	var taken cpuset.CPUSet
+	var held []int
 	for _, c := range l.sorted(func(c *container) bool { return c.holds }) {
 		for _, g := range c.grants {
 			all = append(all, holding{c.ContainerName, g})
 		}
-		taken = taken.Union(c.granted())
+		held = append(held, c.granted().UnsortedList()...)
 	}
+	taken := cpuset.New(held...)
 	for name, grants := range l.kubelet.containers {
 		for _, g := range grants {
-			if l.rules.offers(g) && !overlap(g.cpus, taken) {
+			if !overlap(g.cpus, taken) && l.rules.offers(g) {
 				all = append(all, holding{name, g})
 			}
 		}
@@ -123,17 +124,22 @@ type offer struct {
 
 // offers lists a pool's cores. One is healthy if it can be had now and will stay in the pool under the wanted rules.
 func (l *ledger) offers(pool v1alpha1.CorePoolName, wanted *rules, connected bool) (offers []offer) {
+	inForce, established, trodden := l.trodden()
+	for _, core := range inForce.Cores(pool) {
+		g := grant{pool, cpusIn(core.CPUs)}
+		offers = append(offers, offer{core, connected && established && inForce.keeps(wanted, g) && !slices.ContainsFunc(trodden, g.cpus.Contains)})
+	}
+	return offers
+}
+
+// trodden lists the CPUs on which containers may be that should not.
+func (l *ledger) trodden() (inForce *rules, established bool, trodden []int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var trodden []int
 	for _, c := range l.containers {
 		if l.astray(c) {
 			trodden = append(trodden, c.actual.Union(c.told).Difference(l.rules.place(c).cpus).UnsortedList()...)
 		}
 	}
-	for _, core := range l.rules.Cores(pool) {
-		g := grant{pool, cpusIn(core.CPUs)}
-		offers = append(offers, offer{core, connected && l.established && l.rules.keeps(wanted, g) && !slices.ContainsFunc(trodden, g.cpus.Contains)})
-	}
-	return offers
+	return l.rules, l.established, trodden
 }

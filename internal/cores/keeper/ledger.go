@@ -28,7 +28,9 @@ type ledger struct {
 	// established is true once the rules have been applied, by this process or an earlier one.
 	// Only then is a container that is elsewhere drift.
 	established bool
-	drift       v1alpha1.CoreDrift
+	// syncs counts the times that containers may have been moved.
+	syncs int
+	drift v1alpha1.CoreDrift
 }
 
 // A move is a new cpuset for a container that exists.
@@ -47,7 +49,7 @@ func (l *ledger) create(c *container) (*rules, placement, error) {
 		return nil, placement{}, err
 	}
 	placed := l.rules.place(c)
-	c.told = placed.cpus
+	c.told, c.under = placed.cpus, l.rules
 	l.containers[c.id] = c
 	return l.rules, placed, nil
 }
@@ -159,9 +161,10 @@ func (l *ledger) synchronize(listed []*container, now time.Time) (moves []move) 
 			moves = append(moves, move{c.id, want})
 			c.sent, c.tries = now, c.tries+1
 		}
-		c.told = want
+		c.told, c.under = want, l.rules
 	}
 	l.established = true
+	l.syncs++
 	return moves
 }
 
@@ -194,9 +197,9 @@ func (l *ledger) sorted(keep func(*container) bool) (kept []*container) {
 		}
 	}
 	slices.SortFunc(kept, func(a, b *container) int {
-		return cmp.Or(cmp.Compare(a.Path(), b.Path()), cmp.Compare(a.id, b.id))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pod, b.Pod), cmp.Compare(a.id, b.id))
 	})
 	return kept
 }
 
-func overlap(a, b cpuset.CPUSet) bool { return !a.Intersection(b).IsEmpty() }
+func overlap(a, b cpuset.CPUSet) bool { return slices.ContainsFunc(a.UnsortedList(), b.Contains) }
