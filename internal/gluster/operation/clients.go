@@ -66,7 +66,9 @@ func (p *Pass) awaitMounts(ctx context.Context, program, path string, current fu
 	}
 	var behind []string
 	for _, pod := range slices.Concat(holders, provisioners) {
-		if pod.Status.Phase != corev1.PodRunning {
+		// A holder that is starting may have been given the old Secret already.
+		starting := pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" && pod.Labels[v1alpha1.PoolLabel] != ""
+		if pod.Status.Phase != corev1.PodRunning && !starting {
 			continue // it reads the Secret when it starts
 		}
 		point := node.Dirs{Kubelet: p.Settings.KubeletDir}.PoolMount(p.Pool.Name)

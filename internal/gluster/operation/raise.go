@@ -8,7 +8,6 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
-	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -71,7 +70,7 @@ type addition struct {
 	storage v1alpha1.Brick
 }
 
-// add waits for every mount, since one that does not know the new brick would write without blaming it.
+// add gives the pool the brick, which stays blank.
 func (a addition) add(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	if len(p.Pool.Spec.Bricks) == a.index {
 		seen, err := p.Look(ctx)
@@ -90,7 +89,5 @@ func (a addition) add(ctx context.Context, p *Pass) (*reconcile.Outcome, error) 
 		}
 	}
 	p.Note("the pool's type and bricks have changed: put them into its manifest, or that will be refused")
-	return p.AwaitClients(ctx, func(translators []string) bool {
-		return slices.Contains(translators, volfile.ClientName(p.Pool.Name, a.index))
-	})
+	return a.awaitKnown(ctx, p)
 }

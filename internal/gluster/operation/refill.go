@@ -68,6 +68,13 @@ func (p *Pass) awaitWitnesses(ctx context.Context, witnesses []*pool.Sighting) (
 	return nil, nil
 }
 
+// awaitKnown waits for every mount, since one that does not know the brick would write without blaming it.
+func (r refill) awaitKnown(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
+	return p.AwaitClients(ctx, func(translators []string) bool {
+		return slices.Contains(translators, volfile.ClientName(p.Pool.Name, r.index))
+	})
+}
+
 // join marks the good copies, and only then lets the blank brick start. Both happen in one pass, on every try.
 func (r refill) join(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	seen, err := p.Look(ctx)

@@ -57,6 +57,12 @@ func (r replacement) check(ctx context.Context, p *Pass) (*reconcile.Outcome, er
 	if err != nil {
 		return nil, err
 	}
+	// An operation that added this brick may have been stopped before every mount knew of it.
+	if old.Status.Joining {
+		if waiting, err := r.awaitKnown(ctx, p); waiting != nil || err != nil {
+			return waiting, err
+		}
+	}
 	if pending := seen[r.index].Report.PendingHeals; pending > 0 && old.Status.State == v1alpha1.BrickUp {
 		return p.Wait("%s has the good copy of %d files that wait to be healed", old, pending)
 	}

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,11 +71,16 @@ func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone b
 	if len(pods) > 0 {
 		return reconcile.Waiting(ReasonStopping, "waiting for pod %s to stop; if its node is gone for good, delete the Node", pods[0].Name), false, nil
 	}
-	for _, m := range everyMember(p.pool) {
-		if m.Spec.Device == "" {
+	// An operation may have claimed a disk that is not yet a brick's.
+	var nodes v1alpha1.StorageNodeList
+	if err := p.Live.List(ctx, &nodes); err != nil {
+		return outcome, false, err
+	}
+	for _, node := range nodes.Items {
+		if !slices.ContainsFunc(node.Spec.Claims, claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name)) {
 			continue
 		}
-		err := claim.Change(ctx, p.Live, m.Spec.Node, func(node *v1alpha1.StorageNode) error {
+		err := claim.Change(ctx, p.Live, node.Name, func(node *v1alpha1.StorageNode) error {
 			claim.Release(node, claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name))
 			return nil
 		})

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -113,6 +114,7 @@ func setUsage(spec *v1alpha1.StoragePoolSpec, bricks []v1alpha1.BrickStatus) (us
 func verdict(pool *v1alpha1.StoragePool) reconcile.Outcome {
 	status := pool.Status
 	refused, down := membersIn(pool, v1alpha1.BrickRefused), membersIn(pool, v1alpha1.BrickDown)
+	down = cmp.Or(down, waitingToJoin(pool))
 	switch {
 	case refused != "":
 		return reconcile.Stalled(ReasonBrickRefused, "%s", refused)
@@ -133,6 +135,14 @@ func verdict(pool *v1alpha1.StoragePool) reconcile.Outcome {
 		return reconcile.Waiting(ReasonHealing, "files that wait to be healed: %d", status.PendingHeals)
 	}
 	return reconcile.Ready(ReasonHealthy, "every brick is up, with nothing to heal")
+}
+
+// waitingToJoin describes a brick that an operation has yet to fill, or has left blank.
+func waitingToJoin(pool *v1alpha1.StoragePool) string {
+	if pool.Status.Health == v1alpha1.PoolCreating {
+		return ""
+	}
+	return membersIn(pool, v1alpha1.BrickBlank)
 }
 
 // membersIn describes the first member in a state, and counts the others.

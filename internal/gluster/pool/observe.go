@@ -40,7 +40,7 @@ func (p *pass) record(m Member, seen *Sighting) {
 		status.State, status.Message = v1alpha1.BrickRefused, p.unfit[m.Index]
 	case report.State != v1alpha1.BrickBlank:
 	case status.Joining:
-		status.Message = "it waits for an operation to fill it"
+		status.Message = "it waits to be filled; if no operation is at work, run `stowage pool replace-brick --in-place`"
 	case p.pool.Spec.VolumeID != "":
 		status.State, status.Message = v1alpha1.BrickRefused, "it is empty, and volumeID asks for an old brick; mount its disk, or leave volumeID out for a new pool"
 	case status.Stamped || p.offered:

@@ -143,6 +143,7 @@ func TestCopiesAreAddedOneAtATimeAndOnlyOnceEveryMountKnows(t *testing.T) {
 		if now := s.pool().Spec.Type; now != kind || s.brick(index+1).stamped {
 			t.Fatalf("before the mounts know brick %d, the pool is %s and the brick %+v", index+1, now, s.brick(index+1))
 		}
+		s.settle(pool.ReasonBrickDown, "waits to be filled")
 		s.translators += " " + s.name + "-client-" + []string{"1", "2"}[index]
 	}
 	s.finish(op, 3, "keeps 3 copies")
