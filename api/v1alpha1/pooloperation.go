@@ -47,6 +47,9 @@ type PoolOperationSpec struct {
 	// Suspend holds the operation at its current step.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
+	// Confirmed lets an adopt take its last step, and an import go on without volumes that cannot be read.
+	// +optional
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // PoolWork has exactly one member.
@@ -54,6 +57,12 @@ type PoolOperationSpec struct {
 // +kubebuilder:validation:MinProperties=1
 // +kubebuilder:validation:MaxProperties=1
 type PoolWork struct {
+	// Adopt takes a pool over from Kadalu.
+	// +optional
+	Adopt *AdoptPool `json:"adopt,omitempty"`
+	// Import rebuilds a pool from its bricks.
+	// +optional
+	Import *ImportPool `json:"import,omitempty"`
 	// ReplaceBrick refills one brick on other storage.
 	// +optional
 	ReplaceBrick *ReplaceBrick `json:"replaceBrick,omitempty"`
@@ -152,6 +161,9 @@ type PoolOperationStatus struct {
 	// Overwriting is true once a resolveSplitBrain has begun on the file that progress has come to.
 	// +optional
 	Overwriting bool `json:"overwriting,omitempty"`
+	// Adoption is what an adopt found.
+	// +optional
+	Adoption *Adoption `json:"adoption,omitempty"`
 	// Replacement is what a replaceBrick found when it began.
 	// +optional
 	Replacement *BrickReplacement `json:"replacement,omitempty"`

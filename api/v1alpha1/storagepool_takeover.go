@@ -31,16 +31,6 @@ func (s *StoragePoolSpec) SharesNodes() bool {
 func (s *StoragePoolSpec) Portable() *StoragePoolSpec {
 	spec := s.DeepCopy()
 	spec.VolumeID, spec.Suspend, spec.Tolerations, spec.Resources = "", false, nil, corev1.ResourceRequirements{}
-	for i := range spec.Bricks {
-		spec.Bricks[i].MoveTo(Brick{})
-	}
-	if spec.Tiebreaker != nil {
-		spec.Tiebreaker = &Tiebreaker{}
-	}
+	spec.Bricks, spec.Tiebreaker = nil, nil
 	return spec
-}
-
-// MoveTo gives a brick the place of another.
-func (b *Brick) MoveTo(to Brick) {
-	b.Node, b.Path, b.Device, b.PVC, b.FileSystemUUID = to.Node, to.Path, to.Device, to.PVC, to.FileSystemUUID
 }

@@ -99,9 +99,9 @@ func access(s settings.Settings) []client.Object {
 		account(accounts.Task, "node-task"),
 		&rbacv1.ClusterRole{ObjectMeta: agent, Rules: agentRules()},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: agent, RoleRef: role("ClusterRole", agentName), Subjects: subject(accounts.Agent)},
-		&rbacv1.ClusterRole{ObjectMeta: everywhere, Rules: slices.Concat(operatorRules(), poolRules())},
+		&rbacv1.ClusterRole{ObjectMeta: everywhere, Rules: slices.Concat(operatorRules(), poolRules(), takeoverRules())},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: everywhere, RoleRef: role("ClusterRole", operatorName), Subjects: subject(accounts.Operator)},
-		&rbacv1.Role{ObjectMeta: home, Rules: slices.Concat(operatorHomeRules(), poolHomeRules())},
+		&rbacv1.Role{ObjectMeta: home, Rules: slices.Concat(operatorHomeRules(), poolHomeRules(), takeoverHomeRules())},
 		&rbacv1.RoleBinding{ObjectMeta: home, RoleRef: role("Role", operatorName), Subjects: subject(accounts.Operator)},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/csi"
 	"github.com/stowage-dev/stowage/internal/gluster/operation"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -21,6 +22,7 @@ func addPoolController(mgr manager.Manager, live client.Client, installed settin
 	}
 	operations := &operation.Reconciler{Cluster: operation.Cluster{
 		Live: live, Settings: installed, Others: pools.Others, Bricks: pools.Bricks, Exec: operation.ExecWith(mgr.GetConfig()), Now: time.Now,
+		Records: csi.Records{Config: mgr.GetConfig(), Live: live},
 	}, Events: pools.Events}
 	return errors.Join(pools.Register(mgr), operations.Register(mgr))
 }

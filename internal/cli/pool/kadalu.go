@@ -55,10 +55,9 @@ func KadaluStep(ctx context.Context, env *cmdenv.Env, document manifest.Document
 func overlay(live, want *v1alpha1.StoragePoolSpec) {
 	for i, have := range live.Bricks[:min(len(live.Bricks), len(want.Bricks))] {
 		// An adopted disk is known by its identity, since the name in the manifest may have passed to another.
-		if to := want.Bricks[i]; have.FileSystemUUID == "" || to.Device == "" || to.Node != have.Node {
-			have.MoveTo(to)
+		if to := want.Bricks[i]; have.FileSystemUUID != "" && to.Device != "" && to.Node == have.Node {
+			want.Bricks[i] = have
 		}
-		want.Bricks[i] = have
 	}
 	live.Type, live.Bricks, live.Disperse, live.Tiebreaker, live.External = want.Type, want.Bricks, want.Disperse, want.Tiebreaker, want.External
 	live.SingleVolume, live.ReclaimPolicy, live.StorageClassName = want.SingleVolume, want.ReclaimPolicy, want.StorageClassName

@@ -27,6 +27,9 @@ type operate struct {
 	cmdenv.Change
 	format output.Format
 	yes    bool
+	// facts and warnings are what the command has found out itself, for the plan.
+	facts    []operation.Fact
+	warnings []string
 }
 
 func (o *operate) addFlags(flags *pflag.FlagSet) {
@@ -64,6 +67,7 @@ func (o *operate) run(ctx context.Context, env *cmdenv.Env, spec v1alpha1.PoolOp
 	if err != nil {
 		return err
 	}
+	plan.Facts, plan.Warnings = append(o.facts, plan.Facts...), append(o.warnings, plan.Warnings...)
 	for _, other := range open {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("operation %s is not done, and a pool has one at work at a time", other.Name))
 	}
@@ -135,7 +139,9 @@ func (o *operate) await(ctx context.Context, env *cmdenv.Env, c client.Reader, n
 			return "", false, err
 		}
 		line, condition := operationLine(&op)
-		if condition == v1alpha1.ConditionStalled {
+		if condition == v1alpha1.ConditionStalled && op.AwaitsConfirmation() {
+			return line, true, nil
+		} else if condition == v1alpha1.ConditionStalled {
 			return "", false, errors.New(line + "\nThe operation goes on once that is mended; `kubectl delete pooloperation " + name + "` stops it.")
 		}
 		return line, condition == v1alpha1.ConditionReady, nil

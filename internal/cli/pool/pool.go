@@ -21,7 +21,7 @@ import (
 func New(env *cmdenv.Env) *cobra.Command {
 	return cmdenv.Group("pool", "Make and look after Gluster pools",
 		newCreate(env), newList(env), newDescribe(env), newSet(env), newReplaceBrick(env),
-		newExpand(env), newRebalance(env), newRemoveSet(env), newHeal(env), newRemove(env))
+		newExpand(env), newRebalance(env), newRemoveSet(env), newHeal(env), newAdopt(env), newImport(env), newRemove(env))
 }
 
 // find reads a pool by a name that the user typed.

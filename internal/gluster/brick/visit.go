@@ -1,6 +1,6 @@
 package brick
 
-import "github.com/stowage-dev/stowage/api/v1alpha1"
+import "github.com/stowage-dev/stowage/internal/gluster/volume"
 
 // Place is where a task finds a brick's storage. With neither field it is mounted at StorageDir.
 type Place struct {
@@ -34,8 +34,10 @@ type Finding struct {
 	// VolumeID is empty if the storage is no brick.
 	VolumeID string `json:"volumeID,omitempty"`
 	// Blank is true if it holds nothing at all.
-	Blank bool   `json:"blank,omitempty"`
-	Stamp *Stamp `json:"stamp,omitempty"`
+	Blank bool `json:"blank,omitempty"`
+	// Hollow is true of a brick that holds only Gluster's own folder.
+	Hollow bool   `json:"hollow,omitempty"`
+	Stamp  *Stamp `json:"stamp,omitempty"`
 	// Served is true while a Gluster process of the node has the brick open.
 	Served bool `json:"served,omitempty"`
 	// FileSystemUUID is that of a disk.
@@ -44,7 +46,7 @@ type Finding struct {
 	// Blames are the names of the bricks that this one holds to be behind, from a sample of its heal index.
 	Blames []string `json:"blames,omitempty"`
 	// Pool is what volume.Store.Describe last wrote.
-	Pool *v1alpha1.StoragePoolSpec `json:"pool,omitempty"`
+	Pool *volume.Description `json:"pool,omitempty"`
 	// Single is true if the pool's root is a volume.
 	Single bool `json:"single,omitempty"`
 	// Volumes counts the live volumes, and Claims names the first few of their claims.

@@ -40,6 +40,11 @@ func (h Host) Look(request Look) (finding Finding, err error) {
 	if finding.VolumeID, err = uuidAttribute(at.root, volumeIDAttribute); err != nil {
 		return finding, err
 	}
+	names, err := firstNames(at.root, 2)
+	if err != nil {
+		return finding, err
+	}
+	finding.Hollow = slices.Equal(names, []string{metaDir})
 	var failures [5]error
 	finding.Stamp, failures[0] = stampOn(at.root)
 	finding.Served, failures[1] = served(at.root)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -113,3 +114,8 @@ func (r Record) Pool() (spec v1alpha1.StoragePoolSpec, warnings []string, err er
 	}
 	return spec, warnings, err
 }
+
+var volumePath = regexp.MustCompile(`^(subvol|virtblock|rawblock)/[0-9a-f]{2}/[0-9a-f]{2}/[^/]+$`)
+
+// IsVolumePath tells whether a path in a pool is of the form that Kadalu gives its volumes, and so ends in a unique name.
+func IsVolumePath(path string) bool { return volumePath.MatchString(path) }

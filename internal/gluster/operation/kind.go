@@ -84,6 +84,10 @@ func KindOf(work v1alpha1.PoolWork) (Kind, error) {
 		return setRemoval, nil
 	case work.ResolveSplitBrain != nil:
 		return resolution, nil
+	case work.Adopt != nil:
+		return adoptKind(), nil
+	case work.Import != nil:
+		return importKind(), nil
 	}
 	return Kind{}, Refusef("this release of Stowage does not know that work; upgrade it with `stowage install`")
 }

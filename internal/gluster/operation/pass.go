@@ -12,6 +12,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
+	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -28,6 +29,9 @@ type Cluster struct {
 	Bricks   pool.Bricks
 	Exec     Exec
 	Now      func() time.Time
+	Records  Records
+	// Visitor, if set, takes the place of Jobs on storage that no pool serves.
+	Visitor visit.Visitor
 }
 
 // Pass is one visit to one operation. What a step puts into Op.Status is stored after it.
@@ -63,6 +67,7 @@ func (p *Pass) load(ctx context.Context) (Kind, error) {
 		return kind, Refusef("there is no pool %s; delete this operation", spec.Pool)
 	case err != nil:
 		return kind, err
+	case found.Spec.External != nil && spec.Work.Adopt != nil: // it has no volume id
 	case found.Status.VolumeID != spec.VolumeID && found.Spec.VolumeID != spec.VolumeID:
 		return kind, Refusef("pool %s is not volume %s, for which this operation was made; delete the operation", spec.Pool, spec.VolumeID)
 	}

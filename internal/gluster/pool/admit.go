@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 	case claimed && !claim.Of(v1alpha1.ClaimStoragePool, pool.Name)(held):
 		return unfitf("the disk is %s; use another", claim.Describe(held))
 	case pool.Spec.VolumeID != "" && !m.Status.Joining:
-		made := volfile.BrickUUID(pool.Spec.VolumeID, m.Index)
+		made := cmp.Or(m.Spec.FileSystemUUID, volfile.BrickUUID(pool.Spec.VolumeID, m.Index))
 		if !slices.ContainsFunc(disk.Signatures, func(s v1alpha1.Signature) bool { return s.UUID == made }) {
 			return unfitf("the disk does not hold this brick of volume %s; check the id, and the order of the bricks", pool.Spec.VolumeID)
 		}

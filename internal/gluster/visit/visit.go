@@ -57,7 +57,10 @@ type Jobs struct {
 	// Live must not read from a cache.
 	Live     client.Client
 	Settings settings.Settings
+	Labels   map[string]string
 }
+
+func (j Jobs) runner() nodetask.Runner { return nodetask.Runner{Live: j.Live, Settings: j.Settings} }
 
 func jobName(round string, index int) string { return fmt.Sprintf("%s-%d", round, index) }
 
@@ -65,7 +68,7 @@ func jobName(round string, index int) string { return fmt.Sprintf("%s-%d", round
 func (j Jobs) Run(ctx context.Context, round string, tasks []Task) (outputs []string, waiting string, err error) {
 	for i, task := range tasks {
 		name := jobName(round, i)
-		status, err := nodetask.Runner(j).Status(ctx, name)
+		status, err := j.runner().Status(ctx, name)
 		if err == nil && status.State == nodetask.NotFound {
 			err = j.start(ctx, name, task)
 		}
@@ -97,7 +100,7 @@ func (j Jobs) start(ctx context.Context, name string, task Task) error {
 		}
 		selector = map[string]string{corev1.LabelHostname: node.Labels[corev1.LabelHostname]}
 	}
-	job, err := nodetask.Job{Name: name, Request: task.Request, NodeSelector: selector}.Build(j.Settings)
+	job, err := nodetask.Job{Name: name, Request: task.Request, NodeSelector: selector, Labels: j.Labels}.Build(j.Settings)
 	if err != nil {
 		return err
 	}
@@ -116,7 +119,7 @@ func (j Jobs) start(ctx context.Context, name string, task Task) error {
 func (j Jobs) End(ctx context.Context, round string, tasks int) (bool, error) {
 	all := true
 	for i := range tasks {
-		gone, err := nodetask.Runner(j).Delete(ctx, jobName(round, i))
+		gone, err := j.runner().Delete(ctx, jobName(round, i))
 		if err != nil {
 			return false, err
 		}

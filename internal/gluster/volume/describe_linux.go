@@ -1,7 +1,6 @@
 package volume
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,21 +9,31 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
-// poolAttribute, on the root, has what a pool's spec says besides where things are. With the stamps it outlives the cluster.
+// poolAttribute, on the root, has its Description. With the stamps it outlives the cluster.
 const poolAttribute = "trusted.stowage.pool"
 
-// Describe keeps a pool's settings on the pool itself. It writes only when they have changed.
-func (s Store) Describe(spec *v1alpha1.StoragePoolSpec) error {
-	text, err := json.Marshal(spec.Portable())
+// Describe keeps a pool's Description on the pool itself. It writes only when that has changed.
+func (s Store) Describe(pool *v1alpha1.StoragePool) error {
+	text, err := attribute(s.Root, poolAttribute)
 	if err != nil {
 		return err
 	}
-	have, err := attribute(s.Root, poolAttribute)
-	if err != nil || bytes.Equal(have, text) {
+	var have Description
+	_ = json.Unmarshal(text, &have) // one that is absent or damaged is written anew
+	want := Description{Serial: have.Serial, Spec: *pool.Spec.Portable()}
+	for _, brick := range pool.Status.Bricks {
+		want.Generations = append(want.Generations, brick.Generation)
+	}
+	if equality.Semantic.DeepEqual(have, want) {
+		return nil
+	}
+	want.Serial++
+	if text, err = json.Marshal(want); err != nil {
 		return err
 	}
 	return setAttribute(s.Root, poolAttribute, string(text))
@@ -45,7 +54,7 @@ func attribute(path, name string) ([]byte, error) {
 // BrickContents is what one brick knows of its pool. A brick that missed a heal may be behind.
 type BrickContents struct {
 	// Pool is nil if the pool was never described.
-	Pool    *v1alpha1.StoragePoolSpec
+	Pool    *Description
 	Single  bool
 	Records []Record
 }

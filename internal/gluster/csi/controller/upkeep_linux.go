@@ -35,7 +35,6 @@ type upkeep struct {
 
 	bricks    bricks
 	reapplied time.Time
-	described int64
 	quotas    map[string]quotaState
 }
 
@@ -127,14 +126,10 @@ func (u *upkeep) round(ctx context.Context) (first error) {
 // describe keeps the pool's settings on its bricks, for an import.
 func (u *upkeep) describe() error {
 	object := u.pool.object.Load()
-	if object.Spec.External != nil || !u.bricks.allUp || object.Generation == u.described {
+	if object.Spec.External != nil || !u.bricks.allUp {
 		return nil
 	}
-	err := u.pool.store.Describe(&object.Spec)
-	if err == nil {
-		u.described = object.Generation
-	}
-	return err
+	return u.pool.store.Describe(object)
 }
 
 func (u *upkeep) purged(name string) bool {

@@ -28,11 +28,8 @@ import (
 // no crash can leak a volume, and no sweep has to guess which ones are orphans.
 const intent = "stowage.dev/provisioning"
 
-// Kubernetes' own annotations.
-const (
-	provisionerAnnotation   = "volume.kubernetes.io/storage-provisioner"
-	provisionedByAnnotation = "pv.kubernetes.io/provisioned-by"
-)
+// provisionerAnnotation is Kubernetes' own.
+const provisionerAnnotation = "volume.kubernetes.io/storage-provisioner"
 
 func needsProvisioning(claim *corev1.PersistentVolumeClaim) bool {
 	return controllerutil.ContainsFinalizer(claim, intent) ||

@@ -15,16 +15,12 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
-// reclaimFinalizer is the one that Kubernetes documents for CSI volumes. With
-// it, deleting a PersistentVolume before its claim leaks nothing.
-const reclaimFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
-
 func needsReclaiming(pv *corev1.PersistentVolume) bool {
 	return IsOurs(pv) && (toErase(pv) || pv.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(pv, reclaimFinalizer))
 }
 
 func toErase(pv *corev1.PersistentVolume) bool {
-	return pv.Annotations[provisionedByAnnotation] == v1alpha1.PoolDriver && pv.Spec.ClaimRef != nil &&
+	return pv.Annotations[ProvisionedByAnnotation] == v1alpha1.PoolDriver && pv.Spec.ClaimRef != nil &&
 		pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete && pv.Status.Phase == corev1.VolumeReleased
 }
 

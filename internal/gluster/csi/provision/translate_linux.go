@@ -107,7 +107,7 @@ func persistentVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.Stor
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: volumeName(claim), Finalizers: []string{reclaimFinalizer},
-			Annotations: map[string]string{provisionedByAnnotation: v1alpha1.PoolDriver},
+			Annotations: map[string]string{ProvisionedByAnnotation: v1alpha1.PoolDriver},
 			Labels:      map[string]string{v1alpha1.PoolLabel: created.GetVolumeContext()[v1alpha1.PoolParameter]},
 		},
 		Spec: corev1.PersistentVolumeSpec{

@@ -1,0 +1,53 @@
+package operation
+
+import (
+	"context"
+	"errors"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi"
+	"github.com/stowage-dev/stowage/internal/gluster/kadalu/adopt"
+	"github.com/stowage-dev/stowage/internal/gluster/pool"
+	"github.com/stowage-dev/stowage/internal/gluster/visit"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+)
+
+// Records reaches the volumes of a pool that serves. csi.Records is the real one.
+type Records interface {
+	adopt.Records
+	List(ctx context.Context, pool *v1alpha1.StoragePool) (csi.Listing, error)
+}
+
+// PoolAdmission decides whether storage may become a brick.
+func (c Cluster) PoolAdmission() pool.Admission {
+	return pool.Admission{Live: c.Live, Namespace: c.Settings.Namespace, Others: c.Others}
+}
+
+func (p *Pass) visitor() visit.Visitor {
+	if p.Visitor != nil {
+		return p.Visitor
+	}
+	return visit.Jobs{Live: p.Live, Settings: p.Settings, Labels: map[string]string{v1alpha1.OperationLabel: p.Op.Name}}
+}
+
+// round begins the names of the operation's tasks.
+func (p *Pass) round() string { return "op-" + string(p.Op.UID) }
+
+func (p *Pass) countVolumes(done, total int) {
+	p.Op.Status.Progress = &v1alpha1.OperationProgress{Done: int64(done), Total: int64(total), Unit: "volumes"}
+}
+
+// settle puts what a step of adopt or rebuild has said into the terms of a StepFunc.
+func (p *Pass) settle(waiting string, err error) (*reconcile.Outcome, error) {
+	if err != nil || waiting == "" {
+		return nil, asRefusal(err)
+	}
+	return p.Wait("%s", waiting)
+}
+
+func asRefusal(err error) error {
+	if _, refused := errors.AsType[visit.Refusal](err); refused {
+		return Refusal{err}
+	}
+	return err
+}
