@@ -1,0 +1,218 @@
+package takeover_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
+)
+
+const awaitsUser = "start your pods"
+
+func podSpec() corev1.PodSpec {
+	return corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}}
+}
+
+// withKadalu has a Replica2 pool with one volume, and a second pool, and has asked for the first to be adopted.
+func withKadalu(t *testing.T) *world {
+	t.Parallel()
+	w, id := newWorld(t), uuid.NewString()
+	record := kadalu.Record{Name: w.name, VolumeID: id, Type: v1alpha1.PoolReplica2}
+	labels := map[string]string{"name": "kadalu"}
+	selector, template := &metav1.LabelSelector{MatchLabels: labels}, corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()}
+	for i := range 2 {
+		record.Bricks = append(record.Bricks, kadalu.RecordedBrick{Index: i, Hostname: fmt.Sprint("h", i), Path: w.path(i)})
+		w.storage[w.path(i)] = &brick.Finding{VolumeID: id}
+		w.create(&appsv1.StatefulSet{ObjectMeta: w.meta(w.serverName(i)), Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}})
+	}
+	text, err := json.Marshal(record)
+	w.must(err)
+	w.create(
+		&corev1.ConfigMap{ObjectMeta: w.meta("kadalu-info"), Data: map[string]string{w.name + ".info": string(text), "other.info": "{}"}},
+		&appsv1.Deployment{ObjectMeta: w.meta("operator"), Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}},
+		&storagev1.StorageClass{
+			ObjectMeta:  metav1.ObjectMeta{Name: "kadalu." + w.name, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
+			Provisioner: "kadalu", Parameters: map[string]string{"storage_name": w.name},
+		},
+		w.kadaluVolume(w.name, "subvol/aa/bb/pvc-1"),
+	)
+	w.react = w.runServers
+	w.runServers()
+	w.begin(kadalu.AdoptedID(id), v1alpha1.PoolWork{Adopt: &v1alpha1.AdoptPool{Namespace: w.name}})
+	return w
+}
+
+func (w *world) serverName(i int) string { return fmt.Sprintf("server-%s-%d", w.name, i) }
+
+func (w *world) kadaluVolume(name, path string) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": "kadalu"}},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
+			ClaimRef: &corev1.ObjectReference{Namespace: w.name, Name: "claim", UID: "1"}, MountOptions: []string{"ignored"},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+				Driver: "kadalu", VolumeHandle: "pvc-1", VolumeAttributes: map[string]string{"hostvol": w.name, "pvtype": "subvol", "path": path},
+			}},
+		},
+	}
+}
+
+// runServers gives Kadalu's StatefulSets their pods, and checks what must hold after any write.
+func (w *world) runServers() {
+	ours, all := w.get(w.name, &v1alpha1.StoragePool{}), true
+	for i := range 2 {
+		var set appsv1.StatefulSet
+		pod := &corev1.Pod{ObjectMeta: w.meta(w.serverName(i) + "-0"), Spec: podSpec()}
+		wanted, running := w.get(w.serverName(i), &set) && *set.Spec.Replicas > 0, w.get(pod.Name, &corev1.Pod{})
+		if stamped := w.storage[w.path(i)].Stamp != nil; stamped && (running || wanted) || ours && !stamped {
+			w.Fatalf("brick %d is stamped: %t, with Kadalu's server: %t, and with ours: %t", i, stamped, running || wanted, ours)
+		}
+		if all = all && running; wanted && !running {
+			w.create(pod)
+		} else if running && !wanted {
+			w.must(server.Client.Delete(w.Context(), pod))
+		}
+	}
+	var operator appsv1.Deployment
+	if w.get("operator", &operator); *operator.Spec.Replicas > 0 && !all && w.op != nil && !w.op.Spec.Confirmed {
+		w.Fatal("Kadalu's operator runs without its servers, and would make the pool anew")
+	}
+}
+
+// kadalu is all that going back must restore.
+func (w *world) kadalu() []any {
+	var (
+		info     corev1.ConfigMap
+		operator appsv1.Deployment
+		first    appsv1.StatefulSet
+		class    storagev1.StorageClass
+		pv       corev1.PersistentVolume
+	)
+	found := []bool{
+		w.get("kadalu-info", &info), w.get("operator", &operator), w.get(w.serverName(0), &first), w.get("kadalu."+w.name, &class), w.get(w.name, &pv),
+		w.get(w.name, &v1alpha1.StoragePool{}), w.get("pool-"+w.name+"-adoption", &corev1.ConfigMap{}),
+	}
+	return []any{
+		found, info.Data, operator.Spec.Replicas, operator.Annotations, first.Spec.Replicas, class.Provisioner, class.Annotations, class.Labels, class.Parameters,
+		pv.Spec, pv.Annotations, pv.Labels, pv.Finalizers, *w.storage[w.path(0)], *w.storage[w.path(1)], len(w.volumes),
+	}
+}
+
+func (w *world) user() *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: w.meta("app"), Spec: podSpec()}
+	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
+	pod.Spec.NodeName, pod.Spec.Volumes = "node-h0", []corev1.Volume{{Name: "data", VolumeSource: source}}
+	w.create(pod)
+	return pod
+}
+
+func TestAnAdoptionSurvivesADeathAfterEachWrite(t *testing.T) {
+	w := withKadalu(t)
+	before, pod := w.kadalu(), w.user()
+	w.until("stop the pods that use the pool: " + w.name + "/app")
+	if diff := cmp.Diff(before, w.kadalu()); diff != "" {
+		t.Fatalf("something was changed under a running pod:\n%s", diff)
+	}
+	w.must(server.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	w.until(awaitsUser)
+
+	var (
+		pool  v1alpha1.StoragePool
+		pv    corev1.PersistentVolume
+		class storagev1.StorageClass
+	)
+	if w.get(w.name, &pool); pool.Spec.Bricks[1] != (v1alpha1.Brick{Node: "node-h1", Path: w.path(1)}) || len(pool.Annotations) > 0 {
+		t.Errorf("the pool is %+v", pool)
+	}
+	if w.get(w.name, &pv); pv.Spec.CSI.VolumeHandle != w.name+"/pvc-1" || pv.Spec.ClaimRef.UID != "1" || w.volumes[0].Origin != "subvol/aa/bb/pvc-1" {
+		t.Errorf("the volume is %+v, with the records %+v", pv.Spec, w.volumes)
+	}
+	if w.get(pool.ClassName(), &class); class.Provisioner != v1alpha1.PoolDriver || class.Annotations["storageclass.kubernetes.io/is-default-class"] != "true" {
+		t.Errorf("the class is %+v", class)
+	}
+	if w.visit(); w.process.Writes() > 0 {
+		t.Error("the operation writes while it waits for its user")
+	}
+
+	w.op.Spec.Confirmed = true
+	w.must(server.Client.Update(t.Context(), w.op))
+	w.until("Kadalu has nothing left")
+	var info corev1.ConfigMap
+	var operator appsv1.Deployment
+	if w.get("kadalu-info", &info) && w.get("operator", &operator); len(info.Data) != 1 || *operator.Spec.Replicas != 1 || w.get(w.serverName(1), &appsv1.StatefulSet{}) {
+		t.Errorf("Kadalu is left with %v, and %d operators", info.Data, *operator.Spec.Replicas)
+	}
+}
+
+func TestGoingBackAfterAnyWriteRestoresKadalu(t *testing.T) {
+	const most = 36
+	for writes := 1; writes <= most; writes++ {
+		t.Run(fmt.Sprint(writes), func(t *testing.T) {
+			w := withKadalu(t)
+			before := w.kadalu()
+			for range writes {
+				w.visit()
+			}
+			if writes == most && !w.op.AwaitsConfirmation() {
+				t.Fatalf("%d writes reach only %s", most, w.op.Status.Step)
+			}
+			w.must(server.Client.Delete(t.Context(), w.op))
+			w.until("gone")
+			if diff := cmp.Diff(before, w.kadalu()); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestGoingBackWaitsForPodsAndNewerVolumes(t *testing.T) {
+	w := withKadalu(t)
+	w.until(awaitsUser)
+	pod, newer := w.user(), w.kadaluVolume(w.name+"-newer", "")
+	newer.Spec.CSI.Driver, newer.Spec.CSI.VolumeHandle = v1alpha1.PoolDriver, w.name+"/newer"
+	w.create(newer)
+	w.must(server.Client.Delete(t.Context(), w.op))
+	w.until("made since the adoption")
+	w.must(server.Client.Delete(t.Context(), newer))
+	w.must(server.Client.Patch(t.Context(), newer, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`))))
+	w.until("stop the pods that use the pool")
+	w.must(server.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	w.until("gone")
+}
+
+func TestAnUnsafeAdoptionChangesNothing(t *testing.T) {
+	second := func(w *world) *brick.Finding { return w.storage[w.path(1)] }
+	for reason, spoil := range map[string]func(*world){
+		"it is empty":                    func(w *world) { *second(w) = brick.Finding{Blank: true} },
+		"put the pool's own storage":     func(w *world) { second(w).VolumeID = uuid.NewString() },
+		"which is no brick of its set":   func(w *world) { second(w).Blames = []string{w.name + "-replicate-0-client-0"} },
+		"a heal could erase theirs":      func(w *world) { second(w).Hollow = true },
+		"would be erased with it":        func(w *world) { w.create(w.kadaluVolume(w.name+"-in", "subvol/aa/bb/pvc-1/sub")) },
+		"is not the path of one volume":  func(w *world) { w.create(w.kadaluVolume(w.name+"-out", "../outside")) },
+		"which has other volumes too":    func(w *world) { w.create(w.kadaluVolume(w.name+"-all", "")) },
+		`"subvol/aa" is not the path of`: func(w *world) { w.create(w.kadaluVolume(w.name+"-hash", "subvol/aa")) },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			w := withKadalu(t)
+			spoil(w)
+			before := w.kadalu()
+			w.until(reason)
+			if diff := cmp.Diff(before, w.kadalu()); diff != "" || !slices.Contains([]string{"Queued", "CheckingBricks"}, w.op.Status.Step) {
+				t.Errorf("at %s:\n%s", w.op.Status.Step, diff)
+			}
+		})
+	}
+}
