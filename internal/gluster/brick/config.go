@@ -47,6 +47,8 @@ type Config struct {
 	Port        int    `json:"port"`
 	ControlPort int    `json:"controlPort"`
 	TLS         bool   `json:"tls,omitempty"`
+	// FileSystemUUID is that of a disk which came with its brick.
+	FileSystemUUID string `json:"fileSystemUUID,omitempty"`
 	// OrderKey signs the operator's orders.
 	OrderKey string `json:"orderKey"`
 	// Peers has the control address of each other brick of the set.
@@ -73,10 +75,14 @@ func NewConfig(volume volfile.Volume, index int, diskID, orderKey string) Config
 			peers[peer] = net.JoinHostPort(endpoint.Address, strconv.Itoa(ControlPort))
 		}
 	}
-	return Config{
+	config := Config{
 		Stamp: stamp, Peers: peers, Dir: StorageDir, DiskID: diskID, OrderKey: orderKey,
 		Port: volume.Endpoints[index].Port, ControlPort: ControlPort, TLS: volume.Spec.TLS,
 	}
+	if index != volfile.Tiebreaker {
+		config.FileSystemUUID = volume.Spec.Bricks[index].FileSystemUUID
+	}
+	return config
 }
 
 // Root is the directory that Gluster serves. It is where Kadalu has it.

@@ -1,6 +1,7 @@
 package brick
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,9 @@ func (s *storage) inspectDisk() (v1alpha1.Disk, error) {
 	return disk, nil
 }
 
-func (s *storage) fileSystemUUID() string { return volfile.BrickUUID(s.Stamp.VolumeID, s.Stamp.Index) }
+func (s *storage) fileSystemUUID() string {
+	return cmp.Or(s.FileSystemUUID, volfile.BrickUUID(s.Stamp.VolumeID, s.Stamp.Index))
+}
 
 func (s *storage) format(ctx context.Context, disk v1alpha1.Disk) error {
 	// Gluster's attributes fit an inode of 512 bytes. Linux before 5.19 cannot mount nrext64.

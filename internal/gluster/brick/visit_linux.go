@@ -154,8 +154,10 @@ func unstampRoot(root, kadaluID string) error {
 	if err != nil {
 		return fmt.Errorf("volume id %q: %w", kadaluID, err)
 	}
-	if err := os.Remove(filepath.Join(root, stampFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, name := range []string{stampFile, ledgerFile} {
+		if err := os.Remove(filepath.Join(root, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	if err := unix.Setxattr(root, volumeIDAttribute, id[:], 0); err != nil {
 		return fmt.Errorf("set %s: %w", volumeIDAttribute, err)

@@ -116,9 +116,7 @@ func (a *Arrangement) takeSettings(shape brick.Stamp, described *volume.Descript
 func (a *Arrangement) indexes() (all []int) {
 	spec := &a.Pool.Spec
 	for index := range spec.Bricks {
-		if a.Pool.SetState(index/spec.SetSize()) != v1alpha1.SetRemoved {
-			all = append(all, index)
-		}
+		all = append(all, index)
 	}
 	if spec.Tiebreaker != nil {
 		all = append(all, volfile.Tiebreaker)
@@ -127,7 +125,7 @@ func (a *Arrangement) indexes() (all []int) {
 }
 
 func (a *Arrangement) seat(found Found, described *volume.Description) error {
-	index, generation := found.Stamp.Index, int32(found.Stamp.Generation)
+	index, generation := found.Stamp.Index, found.Stamp.Generation
 	other, taken := a.Members[index]
 	switch {
 	case !slices.Contains(a.indexes(), index):
