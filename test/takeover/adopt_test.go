@@ -152,7 +152,7 @@ func TestAnAdoptionSurvivesADeathAfterEachWrite(t *testing.T) {
 	w.until("Kadalu has nothing left")
 	var info corev1.ConfigMap
 	var operator appsv1.Deployment
-	if w.get("kadalu-info", &info) && w.get("operator", &operator); len(info.Data) != 1 || *operator.Spec.Replicas != 1 || w.get(w.serverName(1), &appsv1.StatefulSet{}) {
+	if !w.get("kadalu-info", &info) || !w.get("operator", &operator) || len(info.Data) != 1 || *operator.Spec.Replicas != 1 || w.get(w.serverName(1), &appsv1.StatefulSet{}) {
 		t.Errorf("Kadalu is left with %v, and %d operators", info.Data, *operator.Spec.Replicas)
 	}
 }

@@ -116,7 +116,9 @@ func (a *Arrangement) takeSettings(shape brick.Stamp, described *volume.Descript
 func (a *Arrangement) indexes() (all []int) {
 	spec := &a.Pool.Spec
 	for index := range spec.Bricks {
-		all = append(all, index)
+		if a.Pool.SetState(index/spec.SetSize()) != v1alpha1.SetRemoved {
+			all = append(all, index)
+		}
 	}
 	if spec.Tiebreaker != nil {
 		all = append(all, volfile.Tiebreaker)

@@ -78,6 +78,7 @@ func TestWhatIsNoPresentBrickIsRefused(t *testing.T) {
 		"also has brick 5":                   func(b bricks) bricks { return b[:5] },
 		"brick 3 of pool p is missing":       func(b bricks) bricks { b[3].Finding, b[4].Finding = blank, blank; return b },
 		"holds no brick, and pool p lacks 0": func(b bricks) bricks { return append(b, rebuild.Found{Finding: blank}) },
+		"whose set has left":                 func(b bricks) bricks { b[0].Pool.Serial, b[0].Pool.Spec.RemovedSets = 1, []int32{1}; return b },
 		"none of this storage":               func(bricks) bricks { return bricks{{Finding: blank}} },
 	} {
 		if _, err := rebuild.Arrange(spoil(scatter(&v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica3}, 2))); err == nil || !strings.Contains(err.Error(), want) {
