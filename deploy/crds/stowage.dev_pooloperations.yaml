@@ -56,6 +56,10 @@ spec:
           spec:
             description: PoolOperationSpec is the intent.
             properties:
+              confirmed:
+                description: Confirmed lets an adopt take its last step, and an import
+                  go on without volumes that cannot be read.
+                type: boolean
               pool:
                 description: Pool is the StoragePool's name.
                 maxLength: 40
@@ -81,6 +85,17 @@ spec:
                 maxProperties: 1
                 minProperties: 1
                 properties:
+                  adopt:
+                    description: Adopt takes a pool over from Kadalu.
+                    properties:
+                      namespace:
+                        description: Namespace is Kadalu's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - namespace
+                    type: object
                   expand:
                     description: Expand adds sets.
                     properties:
@@ -147,6 +162,68 @@ spec:
                         type: boolean
                     required:
                     - after
+                    - bricks
+                    type: object
+                  import:
+                    description: Import rebuilds a pool from its bricks.
+                    properties:
+                      bricks:
+                        description: Bricks are where the bricks and the tiebreaker
+                          are, in any order. Blank storage stands in for one that
+                          is lost.
+                        items:
+                          description: Brick is a directory on a node, a whole disk,
+                            or a PersistentVolumeClaim.
+                          properties:
+                            device:
+                              description: Device is a blank disk, by its identity
+                                or any of its names. From then on it is found by identity.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                            fileSystemUUID:
+                              description: FileSystemUUID is that of a device which
+                                came with its brick. Adopting and importing set it.
+                              maxLength: 36
+                              type: string
+                            node:
+                              description: Node has the path or the device.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            path:
+                              description: Path is a directory on a file system with
+                                extended attributes. The data goes into data/brick
+                                below it.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: a path is absolute, below /, and without
+                                  . or ..
+                                rule: self.matches('^(/[^/]+)+/?$') && !self.matches('/[.][.]?(/|$)')
+                            pvc:
+                              description: PVC is a file-system claim in Stowage's
+                                namespace. The data goes into data/brick on it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: a brick has exactly one of path, device and pvc
+                            rule: '[has(self.path), has(self.device), has(self.pvc)].exists_one(given,
+                              given)'
+                          - message: a path or a device needs a node, and a pvc takes
+                              none
+                            rule: has(self.node) != has(self.pvc)
+                        maxItems: 97
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      createClaims:
+                        description: CreateClaims makes the claims too, in the namespaces
+                          that exist.
+                        type: boolean
+                    required:
                     - bricks
                     type: object
                   raiseReplicas:
@@ -398,6 +475,59 @@ spec:
           status:
             description: PoolOperationStatus is how far an operation has come.
             properties:
+              adoption:
+                description: Adoption is what an adopt found.
+                properties:
+                  bricks:
+                    description: Bricks are Kadalu's, in order, with each device named
+                      by its identity.
+                    items:
+                      description: Brick is a directory on a node, a whole disk, or
+                        a PersistentVolumeClaim.
+                      properties:
+                        device:
+                          description: Device is a blank disk, by its identity or
+                            any of its names. From then on it is found by identity.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        fileSystemUUID:
+                          description: FileSystemUUID is that of a device which came
+                            with its brick. Adopting and importing set it.
+                          maxLength: 36
+                          type: string
+                        node:
+                          description: Node has the path or the device.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        path:
+                          description: Path is a directory on a file system with extended
+                            attributes. The data goes into data/brick below it.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: a path is absolute, below /, and without . or
+                              ..
+                            rule: self.matches('^(/[^/]+)+/?$') && !self.matches('/[.][.]?(/|$)')
+                        pvc:
+                          description: PVC is a file-system claim in Stowage's namespace.
+                            The data goes into data/brick on it.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a brick has exactly one of path, device and pvc
+                        rule: '[has(self.path), has(self.device), has(self.pvc)].exists_one(given,
+                          given)'
+                      - message: a path or a device needs a node, and a pvc takes
+                          none
+                        rule: has(self.node) != has(self.pvc)
+                    maxItems: 96
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               census:
                 description: Census is how far a removeSet has read its bricks.
                 properties:
