@@ -5,6 +5,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // HealAnnotation asks a pool's heal daemons for a sweep, each time that its value changes.
 const HealAnnotation = "stowage.dev/heal"
 
+// LookPrefix starts a value of HealAnnotation that asks only for a fresh look: a sweep restarts the heals under way.
+const LookPrefix = "look-"
+
 // PoolHealth sums up a pool or a set.
 // +kubebuilder:validation:Enum=Creating;Healthy;Degraded;Unavailable;Removed
 type PoolHealth string

@@ -24,6 +24,10 @@ type healReport struct {
 	PendingHeals int64        `json:"pending_heals"`
 	SplitBrains  int64        `json:"split_brains"`
 	Bricks       []brickHeals `json:"bricks"`
+	// Volumes has those with files to heal.
+	Volumes []volumeHeals `json:"volumes,omitempty"`
+	// Incomplete is true if some of those files are not listed.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // brickHeals has null counts for a brick that is not up.
@@ -37,6 +41,7 @@ type brickHeals struct {
 type healOptions struct {
 	cmdenv.Listing
 	cmdenv.Change
+	resolveFlags
 	now bool
 }
 
@@ -44,18 +49,30 @@ func newHeal(env *cmdenv.Env) *cobra.Command {
 	var o healOptions
 	cmd := &cobra.Command{
 		Use:   "heal NAME",
-		Short: "Show what waits to be healed, or start healing it now",
-		Example: `  # How many files each brick holds for another
+		Short: "Show what waits to be healed, or resolve split brains",
+		Example: `  # What waits, by brick and by volume; -o wide names every file
   stowage pool heal shared
 
-  # Start a sweep, and stay until every brick is up and nothing is left
-  stowage pool heal shared --now --wait`,
+  # Stay until every brick is up and nothing is left
+  stowage pool heal shared --wait
+
+  # Keep the copy that was written last, of one claim's files in split brain
+  stowage pool heal shared --resolve latest-mtime --claim shop/uploads
+
+  # Keep brick 1's copy of one file
+  stowage pool heal shared --source-brick 1 --file /volumes/pvc-1/data/orders.db`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), env, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.check(); err != nil {
+				return cmdenv.Usagef("%w", err)
+			}
+			return o.run(cmd.Context(), env, args[0])
+		},
 	}
+	o.resolveFlags.addFlags(cmd.Flags())
 	o.Listing.AddFlags(cmd.Flags())
 	o.Change.AddFlags(cmd.Flags())
-	cmd.Flags().BoolVar(&o.now, "now", false, "have the heal daemons sweep at once; --wait implies it")
+	cmd.Flags().BoolVar(&o.now, "now", false, "have the heal daemons sweep at once, which starts the heal of a large file over")
 	return cmd
 }
 
@@ -68,6 +85,8 @@ func (o *healOptions) run(ctx context.Context, env *cmdenv.Env, name string) err
 		return fmt.Errorf("pool %s is External; run `gluster volume heal %s info` on one of its hosts", name, p.Spec.External.Volume)
 	case p.Spec.Type == v1alpha1.PoolReplica1:
 		return fmt.Errorf("pool %s keeps one copy, so it has nothing to heal from", name)
+	case o.policy.Rule != "":
+		return o.resolve(ctx, env, c, p)
 	case (o.now || o.Wait) && !o.DryRun:
 		if err := o.sweep(ctx, env, c, p); err != nil {
 			return err
@@ -77,7 +96,13 @@ func (o *healOptions) run(ctx context.Context, env *cmdenv.Env, name string) err
 		if err := c.Get(ctx, client.ObjectKeyFromObject(p), p); err != nil {
 			return err
 		}
-		return printHeals(w, o.Format, p)
+		found, err := survey(ctx, env, c, p, false)
+		if err != nil {
+			// The counts are worth having without the names.
+			env.Warnf("cannot list the files: %v", err)
+			found.incomplete = true
+		}
+		return printHeals(w, o.Format, p, found)
 	})
 }
 
@@ -85,13 +110,20 @@ func (o *healOptions) sweep(ctx context.Context, env *cmdenv.Env, c client.Clien
 	if p.Spec.Suspend {
 		return fmt.Errorf("pool %s is suspended; clear its spec.suspend first", p.Name)
 	}
+	token := rand.Text()
+	if !o.now {
+		token = v1alpha1.LookPrefix + token
+	}
 	if _, err := kube.Update(ctx, c, p, func() error {
-		metav1.SetMetaDataAnnotation(&p.ObjectMeta, v1alpha1.HealAnnotation, rand.Text())
+		metav1.SetMetaDataAnnotation(&p.ObjectMeta, v1alpha1.HealAnnotation, token)
 		return nil
 	}); err != nil {
 		return err
 	}
-	if fmt.Fprintf(env.Err, "pool %s: asked for a sweep\n", p.Name); !o.Wait {
+	if o.now {
+		fmt.Fprintf(env.Err, "pool %s: asked for a sweep\n", p.Name)
+	}
+	if !o.Wait {
 		return nil
 	}
 	return env.Await(ctx, o.Timeout, func(ctx context.Context) (string, bool, error) {
@@ -107,8 +139,8 @@ func (o *healOptions) sweep(ctx context.Context, env *cmdenv.Env, c client.Clien
 	})
 }
 
-func printHeals(w io.Writer, format output.Format, p *v1alpha1.StoragePool) error {
-	report := healReport{Pool: p.Name, PendingHeals: p.Status.PendingHeals, SplitBrains: p.Status.SplitBrains}
+func printHeals(w io.Writer, format output.Format, p *v1alpha1.StoragePool, found backlog) error {
+	report := healReport{Volumes: found.volumes, Incomplete: found.incomplete, Pool: p.Name, PendingHeals: p.Status.PendingHeals, SplitBrains: p.Status.SplitBrains}
 	table := output.NewTable("BRICK", "SET", "STORAGE", "STATE", "PENDING", "SPLIT BRAIN")
 	for _, m := range pool.Members(p) {
 		heals := brickHeals{Brick: m.ID(), State: m.Status.State}
@@ -121,5 +153,8 @@ func printHeals(w io.Writer, format output.Format, p *v1alpha1.StoragePool) erro
 	if format.Structured() {
 		return format.Encode(w, report)
 	}
-	return table.Print(w)
+	if err := table.Print(w); err != nil {
+		return err
+	}
+	return found.print(w, format)
 }

@@ -1,17 +1,12 @@
 package heal
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"html"
 	"io/fs"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,77 +19,35 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
 
-const fileEnd = "</file>"
-
-// glfsheal's XML holds file names as they are, which a strict parser would refuse.
-var listedFile = regexp.MustCompile(`<file gfid="([-0-9a-f]{36})">([^<]*)$`)
+// listPatience bounds the search for split brains in a long backlog.
+const listPatience = 12 * time.Second
 
 // Brick is the one in whose pod we run.
 type Brick struct{ brick.Local }
 
-// List reads the backlog of the brick's set.
-func (b Brick) List(ctx context.Context) (backlog Backlog, err error) {
-	seen := map[string]bool{}
-	add := func(file File) bool {
-		if !seen[file.Name()] {
-			if backlog.More = len(backlog.Files) == MaxListed; !backlog.More {
-				seen[file.Name()], backlog.Files = true, append(backlog.Files, file)
-			}
-		}
-		return !backlog.More
-	}
-	if b.Stamp.Type != v1alpha1.PoolDisperse {
-		err = b.each(ctx, func(file File) bool { file.Split = true; return add(file) }, "split-brain-info")
-	}
-	if err == nil && !backlog.More {
-		err = b.each(ctx, add)
-	}
-	return backlog, err
-}
-
-func (b Brick) each(ctx context.Context, visit func(File) bool, verb ...string) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	cmd, err := b.Glfsheal(ctx, append(verb, "--xml")...)
+// List reads the backlog of the brick's set. It takes glfsheal's plain
+// output, since one control character in a name empties the XML.
+func (b Brick) List(ctx context.Context) (Backlog, error) {
+	listing, cancel := context.WithTimeout(ctx, listPatience)
+	defer cancel()
+	cmd, err := b.Glfsheal(listing)
 	if err != nil {
-		return err
+		return Backlog{}, err
 	}
 	output, err := cmd.StdoutPipe()
 	if err != nil {
-		return err
+		return Backlog{}, err
 	}
 	if err := cmd.Start(); err != nil {
-		return err
+		return Backlog{}, err
 	}
-	scanner := bufio.NewScanner(output)
-	scanner.Split(func(data []byte, _ bool) (int, []byte, error) {
-		if before, _, found := bytes.Cut(data, []byte(fileEnd)); found {
-			return len(before) + len(fileEnd), before, nil
-		}
-		return 0, nil, nil
-	})
-	for scanner.Scan() {
-		found := listedFile.FindStringSubmatch(scanner.Text())
-		if found == nil {
-			continue
-		}
-		file := File{GFID: found[1]}
-		if strings.HasPrefix(found[2], "/") {
-			file.Path = html.UnescapeString(found[2])
-		}
-		if !visit(file) {
-			stop()
-			_ = cmd.Wait() // it was killed
-			return nil
-		}
+	backlog, err := ReadBacklog(output)
+	if err = errors.Join(err, cmd.Wait()); err != nil && listing.Err() != nil && len(backlog.Files) > 0 {
+		backlog.More = true
+	} else if err != nil {
+		return Backlog{}, fmt.Errorf("glfsheal: %w", err)
 	}
-	if scanner.Err() != nil {
-		stop()
-	}
-	if err := errors.Join(scanner.Err(), cmd.Wait()); err != nil {
-		return fmt.Errorf("glfsheal: %w", err)
-	}
-	return nil
+	return backlog, nil
 }
 
 // Copy describes the brick's own copy of a file, and is nil if it has none.
@@ -133,11 +86,12 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 	return own, nil
 }
 
-// Keep overwrites the other copies of a file in split brain with this brick's. Gluster refuses any other file.
-func (b Brick) Keep(ctx context.Context, file File) error {
+// Keep overwrites the other copies of a file in split brain with this brick's. Gluster
+// refuses any other file, and then says why.
+func (b Brick) Keep(ctx context.Context, file File) (refusal string, err error) {
 	address, err := b.Address()
 	if err != nil {
-		return err
+		return "", err
 	}
 	target := file.Path
 	if target == "" {
@@ -145,12 +99,12 @@ func (b Brick) Keep(ctx context.Context, file File) error {
 	}
 	cmd, err := b.Glfsheal(ctx, string(SourceBrick), address, target)
 	if err != nil {
-		return err
+		return "", err
 	}
 	output, err := cmd.CombinedOutput()
-	if _, failed := errors.AsType[*exec.ExitError](err); failed {
-		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-		return errors.New(strings.Join(slices.Compact(lines), " "))
+	// A program that was killed, or cut off from a brick, may have done half, and must run again.
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed && exit.Exited() && !strings.Contains(string(output), "not connected") {
+		return strings.Join(strings.Fields(string(output)), " "), nil
 	}
-	return err
+	return "", err
 }

@@ -6,32 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
-
-// MaxListed is how many files of one set are listed.
-const MaxListed = 1000
-
-// File is one that some copy of is behind.
-type File struct {
-	// Path starts with "/" at the root of the pool. It is empty if Gluster does not know it yet.
-	Path string `json:"path"`
-	// GFID is Gluster's identity for the file.
-	GFID string `json:"gfid"`
-	// Split is true if Gluster can call no copy the good one.
-	Split bool `json:"split_brain"`
-}
-
-// Name is the path, or else the identity.
-func (f File) Name() string { return cmp.Or(f.Path, "<gfid:"+f.GFID+">") }
-
-// Backlog is what one set has to heal, split brains first.
-type Backlog struct {
-	Files []File `json:"files"`
-	// More is true if there are more than MaxListed.
-	More bool `json:"more,omitempty"`
-}
 
 // Policy says which copy of a file is the good one.
 type Policy struct {
@@ -83,3 +61,6 @@ func (p Policy) Choose(copies []v1alpha1.FileCopy) (int32, error) {
 	}
 	return best.Brick, nil
 }
+
+// NotSplit tells whether Gluster refused to resolve a file because there was no need.
+func NotSplit(refusal string) bool { return strings.Contains(refusal, "not in split-brain") }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -121,6 +122,9 @@ func (p *pass) heal(ctx context.Context) error {
 		return nil
 	}
 	up := slices.DeleteFunc(Members(p.pool), func(m Member) bool { return m.Status.State != v1alpha1.BrickUp })
+	if strings.HasPrefix(token, v1alpha1.LookPrefix) {
+		up = nil
+	}
 	if err := p.order(ctx, up, brick.OrderHeal); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (m *Move) run(ctx context.Context) error {
 	for set := range m.Volume.Spec.Sets() {
 		if m.Volume.Spec.StateOfSet(set, m.Volume.SetStates).Mounted() {
 			mover.Sets[set] = filepath.Join(RunDir, fmt.Sprint("set-", set))
-			if err := keep(mover.Sets[set], m.Volume.HealInfo(set, volfile.SecretDir)); err != nil {
+			if err := keep(mover.Sets[set], m.Volume.Set(set, volfile.SecretDir)); err != nil {
 				return err
 			}
 		}

@@ -50,6 +50,8 @@ type Move struct {
 type Answer struct {
 	Census  spread.Census `json:"census,omitzero"`
 	Backlog heal.Backlog  `json:"backlog,omitzero"`
+	// Refusal is why Gluster did not do a Keep.
+	Refusal string `json:"refusal,omitempty"`
 	// Copies has an entry for each file, which is nil if the brick lacks it.
 	Copies []*v1alpha1.FileCopy `json:"copies,omitempty"`
 }

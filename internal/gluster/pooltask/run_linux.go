@@ -48,7 +48,7 @@ func (r Request) Answer(ctx context.Context, secretDir string) (answer Answer, e
 	case r.Backlog:
 		answer.Backlog, err = healer.List(ctx)
 	case r.Keep != nil:
-		err = healer.Keep(ctx, *r.Keep)
+		answer.Refusal, err = healer.Keep(ctx, *r.Keep)
 	case r.Copies != nil:
 		for _, file := range r.Copies {
 			own, err := healer.Copy(file)

@@ -89,7 +89,7 @@ func (w *world) mover(work spread.Work, from int) *spread.Mover {
 	}
 	mover := &spread.Mover{Task: task, Sets: map[int]string{}}
 	for _, set := range volfile.ShapeOf(seen).Sets {
-		mover.Sets[set] = mount(graph.HealInfo(set, w.SecretDir))
+		mover.Sets[set] = mount(graph.Set(set, w.SecretDir))
 	}
 	must(w.t, mover.MatchRoots())
 	mover.Root = mount(graph.Mover(w.SecretDir))

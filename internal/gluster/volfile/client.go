@@ -42,19 +42,20 @@ func (v Volume) Heal(set int, secretDir string) []byte {
 // HealInfo is the graph through which glfsheal looks at one set.
 func (v Volume) HealInfo(set int, secretDir string) []byte {
 	g := v.graph(onClient)
-	g.add(v.Name, "debug/io-stats", nil, v.addSet(g, set, secretDir, nil))
+	g.add(v.Name, "debug/io-stats", nil, v.addSet(g, set, secretDir, options{}))
 	return g.bytes()
 }
 
 // addSet adds a set's connections and the translator that joins them, and returns that one's name.
-func (v Volume) addSet(g *graph, set int, secretDir string, extra options) string {
+// Its healer options are nil for a mount.
+func (v Volume) addSet(g *graph, set int, secretDir string, healer options) string {
 	size := v.Spec.SetSize()
 	var children []string
 	for index := set * size; index < (set+1)*size; index++ {
 		children = append(children, g.add(ClientName(v.Name, index), "protocol/client", v.connection(index, secretDir)))
 	}
 	fixed := options{}
-	maps.Copy(fixed, extra)
+	maps.Copy(fixed, healer)
 	switch v.Spec.Type {
 	case v1alpha1.PoolReplica1:
 		return children[0]
@@ -67,8 +68,9 @@ func (v Volume) addSet(g *graph, set int, secretDir string, extra options) strin
 	if v.Spec.Tiebreaker != nil {
 		children = append(children, g.add(TiebreakerName(v.Name, set), "protocol/client", v.connection(Tiebreaker, secretDir)))
 		fixed["thin-arbiter"] = "tiebreaker:" + Export(v.Name, Tiebreaker)
-	} else {
-		// Two bricks have no quorum by default, and so could each take writes alone.
+	} else if healer == nil || size > 2 {
+		// Two bricks have no quorum by default, and so could each take writes alone. Their healer goes
+		// without, or it would not see a split brain in two copies that blame each other, and overwrite one.
 		fixed["quorum-type"] = "auto"
 	}
 	fixed["afr-pending-xattr"] = strings.Join(children, ",")

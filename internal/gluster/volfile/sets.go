@@ -45,6 +45,13 @@ func (v Volume) Mover(secretDir string) []byte {
 	return g.bytes()
 }
 
+// Set is the graph of a mount of one set by itself.
+func (v Volume) Set(set int, secretDir string) []byte {
+	g := v.graph(onClient)
+	g.add(v.Name, "debug/io-stats", options{"volume-id": v.ID}, v.addSet(g, set, secretDir, nil))
+	return g.bytes()
+}
+
 // ShapeFile is where a mount shows the graph that it uses now, from its mount point.
 func ShapeFile(pool string) string { return ".meta/graphs/active/" + pool + "-dht/private" }
 
