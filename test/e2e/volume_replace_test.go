@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,7 +36,7 @@ func (u user) brickPodIDs(pool string) (ids []types.UID) {
 	u.Helper()
 	for index := range u.storagePool(pool).Spec.Bricks {
 		pod := brickPod(pool, index)
-		u.must(u.rig.Client.Get(u.Context(), client.ObjectKeyFromObject(pod), pod))
+		u.must(client.IgnoreNotFound(u.rig.Client.Get(u.Context(), client.ObjectKeyFromObject(pod), pod)))
 		ids = append(ids, pod.UID)
 	}
 	return ids
@@ -80,7 +82,15 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 	u.Log("every brick is restarted")
 	before := u.brickPodIDs(moved)
 	u.stowage("pool", "set", moved, "--restart-all")
-	u.awaitOperation(emptied, v1alpha1.OperationDone)
+	// A Disperse directory heals only while nothing is added to it.
+	writers[emptied].goesOn()
+	verifiers := map[string]func(*corev1.Pod){emptied: writers[emptied].finish()}
+	u.eventually("the first brick to be restarted", func() error {
+		if slices.Equal(u.brickPodIDs(moved), before) {
+			return errors.New("it has not been")
+		}
+		return nil
+	})
 	u.killOperator()
 	for _, pool := range pools {
 		u.awaitOperation(pool, v1alpha1.OperationDone)
@@ -90,11 +100,14 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 	}
 
 	u.Log("every file is whole, also without a brick that it was refilled from")
-	for pool, source := range map[string]int{moved: 0, emptied: 1, raised: 0} {
-		verify := writers[pool].finish()
+	verifiers[moved], verifiers[raised] = writers[moved].finish(), writers[raised].finish()
+	sources := map[string]int{moved: 0, emptied: 1, raised: 0}
+	for pool, source := range sources {
 		u.shell(brickPod(pool, source), `mv /storage/data /storage/away`)
+	}
+	for pool, source := range sources {
 		u.awaitBrick(pool, source, v1alpha1.BrickRefused)
-		verify(writers[pool].pod)
+		verifiers[pool](writers[pool].pod)
 		u.contains(u.shell(writers[pool].pod, `df --block-size=100M --output=size /data`), " 11\n")
 	}
 }

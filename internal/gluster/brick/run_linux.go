@@ -137,7 +137,9 @@ func (s *supervisor) complete(report Report) Report {
 	if report.Stamped {
 		stamp = stamp.over(s.storage.found)
 	}
-	if report.State != v1alpha1.BrickUp || report.PendingHeals > 0 || s.quietSince.IsZero() {
+	// Until Gluster has judged them, a Disperse brick's entries may be mere writes.
+	judged := stamp.Type != v1alpha1.PoolDisperse || s.verdict.Load() != nil
+	if report.State != v1alpha1.BrickUp || report.PendingHeals > 0 && judged || s.quietSince.IsZero() {
 		s.quietSince = time.Now()
 	}
 	report.Generation, report.Revision, report.QuietSeconds = stamp.Generation, stamp.Revision, int64(time.Since(s.quietSince).Seconds())
