@@ -143,3 +143,18 @@ func TestAFrozenPoolStallsNoOther(t *testing.T) {
 	frozen.Bricks[0].Thaw()
 	glustertest.Eventually(t, "the thawed pool", func() bool { _, err := d.CreateVolume(t.Context(), in(frozen, "v")); return err == nil })
 }
+
+func TestARunningPodIsBackUnderItsQuotaAfterABrickRestarts(t *testing.T) {
+	d := newDriver(t, v1alpha1.PoolReplica1, 1)
+	dir := d.newHost("a").mustStart("pod", d.create(request("v", volume.Directory, 4*mib)))
+	d.pool.Bricks[0].Stop()
+	d.pool.Bricks[0].Start()
+	var stat unix.Statfs_t
+	glustertest.Eventually(t, "the pod's mount to reconnect", func() bool { return unix.Statfs(dir, &stat) == nil })
+	glustertest.Eventually(t, "the pod to see its limit", func() bool {
+		return unix.Statfs(dir, &stat) == nil && int64(stat.Blocks)*stat.Frsize < 5*mib
+	})
+	if files := fill(t, dir, 8, func() {}); files > 4 {
+		t.Errorf("%d MiB fitted into 4", files)
+	}
+}

@@ -96,6 +96,8 @@ type Usage struct {
 // Usage asks the bricks, which also makes them save their count: a restart forgets the rest.
 func (s Store) Usage(record Record) (Usage, error) {
 	dir := s.QuotaDir(record)
+	// A pod's mount asks for its directory by id. A restarted brick leaves that outside the quota until someone asks by name.
+	_, _ = os.Lstat(s.Path(record))
 	var stat unix.Statfs_t
 	if err := unix.Statfs(dir, &stat); err != nil {
 		return Usage{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
