@@ -27,7 +27,7 @@ const (
 	SCSIDisks = 40
 	// DiskSize leaves room for BlueStore's spare label at 10 GiB.
 	DiskSize = 12 << 30
-	// NVMeSerial is the serial number of the one NVMe drive, which sits in the PCIe slot NVMeSlot.
+	// NVMeSerial is the serial number of the NVMe drive that sits in the PCIe slot NVMeSlot.
 	NVMeSerial = "nvme0"
 	NVMeSlot   = "7"
 )
@@ -67,7 +67,7 @@ func Run(ctx context.Context, args []string, out io.Writer) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", slices.Concat(machine(), media, disks)...)
+	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", slices.Concat(machine(), numaNodes(), media, disks)...)
 	qemu.Dir, qemu.Stderr = dir, os.Stderr
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	console, err := qemu.StdoutPipe()
@@ -92,19 +92,20 @@ func machine() []string {
 }
 
 func blankDisks(dir string) ([]string, error) {
-	args := []string{"-device", "virtio-scsi-pci", "-device", "pcie-root-port,id=bay,chassis=1,slot=" + NVMeSlot}
-	devices := map[string]string{NVMeSerial: "nvme,bus=bay"}
+	args := []string{"-device", "virtio-scsi-pci,bus=pcie.0", "-device", "pcie-root-port,bus=pcie.0,id=bay,chassis=1,slot=" + NVMeSlot}
+	devices := numaDrives()
+	devices[NVMeSerial] = "nvme,bus=bay,serial=" + NVMeSerial
 	for i := range SCSIDisks {
-		devices["disk"+strconv.Itoa(i)] = "scsi-hd,scsi-id=" + strconv.Itoa(i)
+		devices["disk"+strconv.Itoa(i)] = fmt.Sprintf("scsi-hd,scsi-id=%d,serial=disk%[1]d", i)
 	}
-	for serial, device := range devices {
-		file := filepath.Join(dir, serial)
+	for name, device := range devices {
+		file := filepath.Join(dir, name)
 		if err := errors.Join(os.WriteFile(file, nil, 0o600), os.Truncate(file, DiskSize)); err != nil {
 			return nil, err
 		}
 		args = append(args,
-			"-drive", fmt.Sprintf("if=none,format=raw,cache=unsafe,discard=unmap,detect-zeroes=unmap,id=%s,file=%[1]s", serial),
-			"-device", fmt.Sprintf("%s,drive=%s,serial=%[2]s", device, serial))
+			"-drive", fmt.Sprintf("if=none,format=raw,cache=unsafe,discard=unmap,detect-zeroes=unmap,id=%s,file=%[1]s", name),
+			"-device", device+",drive="+name)
 	}
 	return args, nil
 }

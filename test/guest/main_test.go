@@ -15,6 +15,10 @@ import (
 // TestMain runs the tests only inside the guest. On the host it boots one, and hands over its flags.
 func TestMain(m *testing.M) {
 	if Inside() {
+		if err := switchNUMADrives("unbind"); err != nil {
+			fmt.Fprintln(os.Stderr, "guest:", err)
+			os.Exit(1)
+		}
 		os.Exit(m.Run())
 	}
 	flag.Parse()

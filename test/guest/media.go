@@ -70,12 +70,11 @@ func prepareMedia(ctx context.Context, dir string, args []string) ([]string, err
 		return writeLayer(filepath.Join(dir, "programs.tar"), programs)
 	})
 	err := group.Wait()
-	return []string{
-		"-kernel", filepath.Join(kernelRoot, "guest", "kernel"), "-initrd", filepath.Join(kernelRoot, "guest", "initramfs"),
-		"-drive", "if=virtio,format=raw,snapshot=on,file=" + strings.ReplaceAll(rootDisk, ",", ",,"),
-		"-drive", "if=virtio,format=raw,readonly=on,file=fixes.tar",
-		"-drive", "if=virtio,format=raw,readonly=on,file=programs.tar",
-	}, err
+	media := []string{"-kernel", filepath.Join(kernelRoot, "guest", "kernel"), "-initrd", filepath.Join(kernelRoot, "guest", "initramfs")}
+	for i, drive := range []string{"snapshot=on,file=" + strings.ReplaceAll(rootDisk, ",", ",,"), "readonly=on,file=fixes.tar", "readonly=on,file=programs.tar"} {
+		media = append(media, "-drive", fmt.Sprintf("if=none,id=medium%d,format=raw,%s", i, drive), "-device", fmt.Sprintf("virtio-blk-pci,bus=pcie.0,drive=medium%d", i))
+	}
+	return media, err
 }
 
 func cephDisk(ctx context.Context) (string, error) {
