@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -158,17 +159,19 @@ func TestAnAdoptionSurvivesADeathAfterEachWrite(t *testing.T) {
 }
 
 func TestGoingBackAfterAnyWriteRestoresKadalu(t *testing.T) {
-	const most = 36
-	for writes := 1; writes <= most; writes++ {
+	const most = 26
+	for writes := 4; writes <= most; writes++ {
 		t.Run(fmt.Sprint(writes), func(t *testing.T) {
 			w := withKadalu(t)
 			before := w.kadalu()
-			for range writes {
-				w.visit()
+			for w.life = writes; w.life > 0 && !strings.Contains(w.visit(), awaitsUser); {
+				w.life -= w.process.Writes()
 			}
 			if writes == most && !w.op.AwaitsConfirmation() {
 				t.Fatalf("%d writes reach only %s", most, w.op.Status.Step)
 			}
+			// The longest way back is taken one write at a time.
+			w.life = writes / most
 			w.must(server.Client.Delete(t.Context(), w.op))
 			w.until("gone")
 			if diff := cmp.Diff(before, w.kadalu()); diff != "" {

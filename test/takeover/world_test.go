@@ -42,12 +42,14 @@ type world struct {
 	// storage is keyed by path.
 	storage map[string]*brick.Finding
 	volumes []volume.Record
-	// react is called after each write.
+	// life is how many writes the operator makes before it dies. With 0 it lives on.
+	life int
+	// react is called after each visit.
 	react func()
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{T: t, name: server.Namespace(t), storage: map[string]*brick.Finding{}, react: func() {}}
+	w := &world{T: t, name: server.Namespace(t), storage: map[string]*brick.Finding{}, life: 1, react: func() {}}
 	for _, host := range []string{"h0", "h1"} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-" + host, Labels: map[string]string{corev1.LabelHostname: host}}}
 		w.must(client.IgnoreAlreadyExists(server.Client.Create(t.Context(), node)))
@@ -88,10 +90,10 @@ func (w *world) begin(id string, work v1alpha1.PoolWork) {
 	w.create(w.op)
 }
 
-// visit runs an operator that dies after its first write, and returns what the operation then says, or "gone".
+// visit runs an operator for one life, and returns what the operation then says, or "gone".
 func (w *world) visit() string {
 	w.Helper()
-	w.process.KillAfter(1)
+	w.process.KillAfter(w.life)
 	live := interceptor.NewClient(w.process.Client(server.Client), interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
 			if len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0 {
