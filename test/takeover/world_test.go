@@ -147,7 +147,7 @@ func (w *world) Run(_ context.Context, _ string, tasks []visit.Task) (outputs []
 	for _, task := range tasks {
 		found := w.storage[task.Brick.Path]
 		if move, ok := task.Request.(brick.TakeOver); ok && move.Undo != (found.Stamp == nil) {
-			return nil, "", w.change(func() {
+			return nil, "waiting for the other bricks", w.change(func() {
 				if found.Stamp, found.VolumeID = &move.Stamp, move.Stamp.VolumeID; move.Undo {
 					found.Stamp, found.VolumeID = nil, move.KadaluID
 				}
