@@ -22,7 +22,7 @@ func addPoolController(mgr manager.Manager, live client.Client, installed settin
 	}
 	operations := &operation.Reconciler{Cluster: operation.Cluster{
 		Live: live, Settings: installed, Others: pools.Others, Bricks: pools.Bricks, Exec: operation.ExecWith(mgr.GetConfig()), Now: time.Now,
-		Records: csi.Records{Config: mgr.GetConfig(), Live: live},
+		Records: csi.Records{Config: mgr.GetConfig(), Live: live, Namespace: installed.Namespace},
 	}, Events: pools.Events}
 	return errors.Join(pools.Register(mgr), operations.Register(mgr))
 }

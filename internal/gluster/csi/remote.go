@@ -37,15 +37,19 @@ func Connect(ctx context.Context, config *rest.Config, c client.Reader) (*Remote
 	if err != nil {
 		return nil, err
 	}
+	return connect(ctx, config, c, installed.Namespace)
+}
+
+func connect(ctx context.Context, config *rest.Config, c client.Reader, namespace string) (*Remote, error) {
 	var lease coordinationv1.Lease
-	if err := c.Get(ctx, client.ObjectKey{Namespace: installed.Namespace, Name: provision.LeaseName}, &lease); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: provision.LeaseName}, &lease); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	pod, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
 	if pod == "" {
-		return nil, fmt.Errorf("the provisioner is not running; see `kubectl -n %s get pods`", installed.Namespace)
+		return nil, fmt.Errorf("the provisioner is not running; see `kubectl -n %s get pods`", namespace)
 	}
-	return &Remote{config, client.ObjectKey{Namespace: installed.Namespace, Name: pod}}, nil
+	return &Remote{config, client.ObjectKey{Namespace: namespace, Name: pod}}, nil
 }
 
 // List reads a pool's volumes.

@@ -32,11 +32,13 @@ const takeoverTimeout = 5 * time.Minute
 type Records struct {
 	Config *rest.Config
 	Live   client.Reader
+	// Namespace is Stowage's own.
+	Namespace string
 }
 
 // List reads a pool's volumes.
 func (r Records) List(ctx context.Context, pool *v1alpha1.StoragePool) (Listing, error) {
-	remote, err := Connect(ctx, r.Config, r.Live)
+	remote, err := connect(ctx, r.Config, r.Live, r.Namespace)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -56,7 +58,7 @@ func (r Records) HandBack(ctx context.Context, pool *v1alpha1.StoragePool) error
 func (r Records) run(ctx context.Context, part string, pool *v1alpha1.StoragePool, records []volume.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, takeoverTimeout)
 	defer cancel()
-	remote, err := Connect(ctx, r.Config, r.Live)
+	remote, err := connect(ctx, r.Config, r.Live, r.Namespace)
 	if err != nil {
 		return err
 	}

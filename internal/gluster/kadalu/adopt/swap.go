@@ -108,8 +108,10 @@ func (a *Adoption) put(ctx context.Context, want client.Object) error {
 
 // drop erases no data: a driver does that only for a volume whose claim is gone. The claim is Lost until the successor is there.
 func (a *Adoption) drop(ctx context.Context, object client.Object) error {
-	if err := a.Live.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); err != nil {
-		return err
+	if object.GetDeletionTimestamp() == nil {
+		if err := a.Live.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); err != nil {
+			return err
+		}
 	}
 	_, err := kube.Update(ctx, a.Live, object, func() error {
 		if object.GetDeletionTimestamp() != nil {
