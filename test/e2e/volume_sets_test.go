@@ -35,7 +35,7 @@ func TestAPoolGrowsAndShrinksUnderWriters(t *testing.T) {
 	u := withoutCeph(t)
 	const copied, single = "grown", "grown-tls"
 	run := "-" + strings.ToLower(rand.Text()[:6]) // a directory can be stamped only once
-	disk := u.plug("n2", 3)
+	disk := u.plug("n2", 6)
 	u.replica3(copied+run, "--wait=false")
 	u.createPool(single+run, append(onPaths(single+run, "n1"), "--tls", "--wait=false")...)
 	pools, claims, writers := []string{copied + run, single + run}, map[string]*corev1.PersistentVolumeClaim{}, map[string]writer{}
@@ -84,4 +84,40 @@ func TestAPoolGrowsAndShrinksUnderWriters(t *testing.T) {
 		u.claim(pool+"-later", "stowage."+pool, "100Mi")
 	}
 	verify[pools[0]](u.consumer(pools[0]+"-reader", "n3", claims[pools[0]]))
+}
+
+func TestASplitBrainIsListedAndResolved(t *testing.T) {
+	u := withoutCeph(t)
+	pool := "split-" + strings.ToLower(rand.Text()[:6])
+	claim := u.claim(pool, u.createPool(pool, append(onPaths(pool, "n1", "n2"), "--type=Replica2")...), "1Gi")
+	w := u.startWriter(u.consumer(pool+"-writer", "n2", claim))
+	u.shell(w.pod, `echo first >/data/orders`)
+	// Quorum prevents this, so each brick is given what it would hold after a partition without.
+	for index, text := range []string{"the longer text", "later"} {
+		u.shell(brickPod(pool, index), `cd /storage/data/brick/volumes/*/data; echo "$1" >orders`, text)
+	}
+	u.signalBrick(pool, 1, "STOP") // so that no heal comes between the two blames
+	for _, index := range []int{1, 0} {
+		u.shell(brickPod(pool, index), `cd /storage/data/brick; file=$(echo volumes/*/data/orders); index=.glusterfs/indices/xattrop
+setfattr -n "trusted.afr.$1" -v 0x000000010000000000000000 "$file"
+id=$(getfattr -n trusted.gfid -e hex "$file" | sed -nE 's/.*=0x(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/p'); touch "$index/$id"`, fmt.Sprintf("%s-client-%d", pool, 1-index))
+	}
+	u.signalBrick(pool, 1, "CONT")
+
+	u.eventually("the split brain to be listed", func() error {
+		if listing := u.stowage("pool", "heal", pool); !strings.Contains(listing, "split brain") {
+			return fmt.Errorf("the listing is:\n%s", listing)
+		}
+		return nil
+	})
+	u.contains(u.stowage("pool", "heal", pool, "-o", "json"), claim.Namespace+"/"+pool, "/data/orders")
+	resolve := []string{"pool", "heal", pool, "--resolve=bigger-file", "--claim=" + claim.Namespace + "/" + pool}
+	u.contains(u.stowage(append(resolve, "--dry-run")...), "keep      brick 0: 16", "overwrite brick 1: 6")
+	u.refused("--yes", resolve...)
+	u.stowage(append(resolve, "--yes")...)
+	u.killOperator()
+	u.awaitOperation(pool, v1alpha1.OperationDone)
+	u.contains(u.shell(brickPod(pool, 1), `cat /storage/data/brick/volumes/*/data/orders`), "the longer text")
+	u.contains(u.shell(w.pod, `cat /data/orders`), "the longer text")
+	w.finish()(w.pod)
 }
