@@ -19,8 +19,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
-// backlog is the files of a pool that wait to be healed.
-type backlog struct {
+// unhealed is the files of a pool that wait to be healed.
+type unhealed struct {
 	volumes    []volumeHeals
 	incomplete bool
 }
@@ -40,7 +40,7 @@ type fileHeal struct {
 }
 
 // survey asks the bricks of the sets whose status shows a backlog, or of all.
-func survey(ctx context.Context, env *cmdenv.Env, c client.Client, p *v1alpha1.StoragePool, all bool) (found backlog, err error) {
+func survey(ctx context.Context, env *cmdenv.Env, c client.Client, p *v1alpha1.StoragePool, all bool) (found unhealed, err error) {
 	var files []fileHeal
 	for set, status := range p.Status.Sets {
 		up := slices.DeleteFunc(operation.BricksOfSet(&p.Spec, set), func(index int) bool { return p.Status.Bricks[index].State != v1alpha1.BrickUp })
@@ -92,7 +92,7 @@ func byVolume(files []fileHeal, owners operation.Owners) []volumeHeals {
 }
 
 // print names the files in split brain, and in a wide listing the others too.
-func (b backlog) print(w io.Writer, format output.Format) error {
+func (b unhealed) print(w io.Writer, format output.Format) error {
 	if len(b.volumes) == 0 {
 		return nil
 	}

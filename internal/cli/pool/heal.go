@@ -139,7 +139,7 @@ func (o *healOptions) sweep(ctx context.Context, env *cmdenv.Env, c client.Clien
 	})
 }
 
-func printHeals(w io.Writer, format output.Format, p *v1alpha1.StoragePool, found backlog) error {
+func printHeals(w io.Writer, format output.Format, p *v1alpha1.StoragePool, found unhealed) error {
 	report := healReport{Volumes: found.volumes, Incomplete: found.incomplete, Pool: p.Name, PendingHeals: p.Status.PendingHeals, SplitBrains: p.Status.SplitBrains}
 	table := output.NewTable("BRICK", "SET", "STORAGE", "STATE", "PENDING", "SPLIT BRAIN")
 	for _, m := range pool.Members(p) {

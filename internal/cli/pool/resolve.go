@@ -86,7 +86,7 @@ func (o *healOptions) resolve(ctx context.Context, env *cmdenv.Env, c client.Cli
 }
 
 // choose applies the policy to the split files that were asked for, and warns of those it cannot settle.
-func (f *resolveFlags) choose(found backlog) (files []v1alpha1.SplitFile, warnings []string, err error) {
+func (f *resolveFlags) choose(found unhealed) (files []v1alpha1.SplitFile, warnings []string, err error) {
 	unmatched := slices.Clone(f.files)
 	for _, v := range found.volumes {
 		for _, file := range v.Files {
