@@ -125,7 +125,7 @@ func (o *adoptOptions) begin(ctx context.Context, env *cmdenv.Env, c client.Clie
 		return err
 	}
 	for i, found := range findings {
-		o.facts = append(o.facts, operation.Fact{Label: "brick " + strconv.Itoa(i), Text: visit.Name(a.Bricks[i]) + " has the pool's volume id" + backlog(found)})
+		o.facts = append(o.facts, operation.Fact{Label: "brick " + strconv.Itoa(i), Text: visit.Name(a.Bricks[i]) + " has the pool's volume id" + pendingHeals(found)})
 	}
 	work := v1alpha1.PoolWork{Adopt: &v1alpha1.AdoptPool{Namespace: o.namespace}}
 	return o.run(ctx, env, v1alpha1.PoolOperationSpec{Pool: name, VolumeID: kadalu.AdoptedID(record.VolumeID), Work: work})

@@ -118,7 +118,7 @@ func describeArrangement(arranged rebuild.Arrangement) []operation.Fact {
 		if label := strings.TrimPrefix(brick.Name(index), "the "); found.Blank {
 			plan.Add(label, "%s is blank", found)
 		} else {
-			plan.Add(label, "%s has its stamp%s", found, backlog(found.Finding))
+			plan.Add(label, "%s has its stamp%s", found, pendingHeals(found.Finding))
 		}
 		if found.Volumes > fullest.Volumes {
 			fullest = found.Finding

@@ -47,7 +47,7 @@ func (l look) await(ctx context.Context, env *cmdenv.Env, round string, tasks in
 	return errors.Join(err, endErr)
 }
 
-func backlog(found brick.Finding) string {
+func pendingHeals(found brick.Finding) string {
 	if found.PendingHeals == 0 {
 		return ""
 	}
