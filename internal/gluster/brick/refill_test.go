@@ -59,7 +59,7 @@ func TestEachTypeRefillsANewBrick(t *testing.T) {
 	}
 }
 
-// Without the marks, the empty brick becomes the source for the second, and erases its 81 files.
+// In this sequence an unmarked brick stays empty with nothing pending and, given a full heal of entries, erases the second one.
 func TestANewBrickThatBlamesAGoodOneErasesNothing(t *testing.T) {
 	t.Parallel()
 	pool, files := glustertest.NewPool(t, spec(v1alpha1.PoolReplica3, 3)), ledger{}
