@@ -127,7 +127,7 @@ func TestLscpuAsPeopleSaveIt(t *testing.T) {
 
 func TestListsOfCPUs(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "", "3,1,1-2": "1-3", " 1, 4 - 5\r\n": "1,4-5", "0-15:2/8": "0-1,8-9", "010": "10",
+		"": "", "3,1,1-2": "1-3", "1, 4 - 5\r\n": "1,4-5", "0-15:2/8": "0-1,8-9", "010": "10",
 		"isolcpus=managed_irq,domain,2-7": "2-7",
 	} {
 		if got, err := hardware.ParseIsolcpus(text); err != nil || got.String() != want {

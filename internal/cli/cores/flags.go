@@ -62,7 +62,7 @@ func (p *poolFlags) addPool(flags *pflag.FlagSet, name v1alpha1.CorePoolName, po
 // addNumber declares a decimal flag. pflag's own would read 010 as eight.
 func addNumber(flags *pflag.FlagSet, name, usage string, set func(int32)) {
 	flags.Func(name, usage, func(text string) error {
-		n, err := strconv.Atoi(strings.TrimSpace(text))
+		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
 		if err != nil || n < 0 || n > hardware.MaxCPUs {
 			return fmt.Errorf("give a whole number from 0 to %d", hardware.MaxCPUs)
 		}

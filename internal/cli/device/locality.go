@@ -32,7 +32,7 @@ func newLocality(env *cmdenv.Env) *cobra.Command {
 	cmdenv.AddDryRun(cmd.Flags(), &dryRun)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var node *int32
-		if n, err := strconv.Atoi(args[2]); err == nil && n >= 0 && n <= maxNUMANode {
+		if n, err := strconv.ParseInt(args[2], 10, 32); err == nil && n >= 0 && n <= maxNUMANode {
 			node = new(int32(n))
 		} else if args[2] != "auto" {
 			return cmdenv.Usagef("the NUMA node must be a number from 0 to %d, or auto, not %q", maxNUMANode, args[2])
