@@ -10,6 +10,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/mount"
+	"github.com/stowage-dev/stowage/internal/gluster/spread"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
 
@@ -65,15 +66,37 @@ func (p *Pool) Follow(t testing.TB, flags ...string) string {
 	return client.Point
 }
 
+// Mover mounts the pool as an operation's Job does. From is the set to drain.
+func (p *Pool) Mover(t testing.TB, work spread.Work, from int) *spread.Mover {
+	t.Helper()
+	task, seen := spread.NewTask(p.Object, work)
+	task.From = from
+	graph := p.Volume
+	graph.SetStates = seen.Status.SetStates
+	attach := func(text []byte) string {
+		dir := tempDir(t)
+		writeFiles(t, dir, map[string][]byte{volfile.ClientKey: text})
+		root, err := TryMount(t, dir, p.Object.Name, spread.MountFlags()...)
+		must(t, err)
+		return root
+	}
+	mover := &spread.Mover{Task: task, Sets: map[int]string{}}
+	for _, set := range volfile.ShapeOf(seen).Sets {
+		mover.Sets[set] = attach(graph.Set(set, p.SecretDir))
+	}
+	must(t, mover.MatchRoots())
+	mover.Root = attach(graph.Mover(p.SecretDir))
+	return mover
+}
+
 // SecretDir is where the brick has its Secret.
 func (b *Brick) SecretDir() string { return b.secretDir }
 
 // clients has the process of each mount that TryMount made, by its mount point.
 var clients sync.Map
 
-// KillClient kills the client of a mount that Mount or TryMount made.
-func KillClient(t testing.TB, dir string) {
-	t.Helper()
+// Client returns the process of a mount that Mount or TryMount made.
+func Client(dir string) *os.Process {
 	process, _ := clients.Load(dir)
-	must(t, process.(*os.Process).Kill())
+	return process.(*os.Process)
 }

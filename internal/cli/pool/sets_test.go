@@ -40,7 +40,7 @@ func TestExpandPlansAsksAndIsNotRepeated(t *testing.T) {
 	} {
 		cli.Run(t, strings.Fields("pool "+line)...).Fails(t, want.code, want.text)
 	}
-	contains(t, cli.OK(t, "pool", "expand", "g", "--dry-run"), "Set 1", "format the blank disk naa.bn")
+	contains(t, cli.OK(t, "pool", "expand", "g", "--dry-run").Stdout, "Set 1", "format the blank disk naa.bn")
 	var all v1alpha1.PoolOperationList
 	for range 2 {
 		cli.OK(t, "pool", "expand", "g", "--yes")

@@ -116,6 +116,26 @@ func copyAttribute(from, to *os.File, name string, buffer []byte) error {
 	return err
 }
 
+// dropStalePointers looks up each pointer on the sets that stay, which has Gluster remove
+// those to deleted files. A pool of one set would show them to its users, as empty files.
+func (d directory) dropStalePointers(leaving int) error {
+	for set, file := range d.copies {
+		if set == leaving {
+			continue
+		}
+		if err := eachEntry(file, func(entry fs.DirEntry) error {
+			var stat unix.Stat_t
+			if unix.Fstatat(int(file.Fd()), entry.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode == unix.S_IFREG|unix.S_ISVTX {
+				_ = unix.Lstat(d.at(entry.Name()), &stat) // it fails for the ones that it removes
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // unflag clears the two mode bits with which Gluster flags a file that is moving. After a
 // move that was cut short it takes them for the file's own, and the next move keeps them.
 func (d directory) unflag(name string, set int) error {

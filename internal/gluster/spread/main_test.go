@@ -22,7 +22,6 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/spread"
-	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
@@ -75,35 +74,16 @@ func (w *world) put(set int, state v1alpha1.SetState) {
 	w.PutSet(w.t, set, state, w.provisioner, w.node)
 }
 
-func (w *world) mover(work spread.Work, from int) *spread.Mover {
-	task, seen := spread.NewTask(w.Object, work)
-	task.From = from
-	graph := w.Volume
-	graph.SetStates = seen.Status.SetStates
-	mount := func(text []byte) string {
-		dir := w.t.TempDir()
-		must(w.t, os.WriteFile(filepath.Join(dir, volfile.ClientKey), text, 0o600))
-		root, err := glustertest.TryMount(w.t, dir, w.Object.Name, spread.MountFlags()...)
-		must(w.t, err)
-		return root
-	}
-	mover := &spread.Mover{Task: task, Sets: map[int]string{}}
-	for _, set := range volfile.ShapeOf(seen).Sets {
-		mover.Sets[set] = mount(graph.Set(set, w.SecretDir))
-	}
-	must(w.t, mover.MatchRoots())
-	mover.Root = mount(graph.Mover(w.SecretDir))
-	return mover
-}
+func (w *world) mover(work spread.Work, from int) *spread.Mover { return w.Mover(w.t, work, from) }
 
 // finish gives a mover a few passes.
 func (w *world) finish(m *spread.Mover) spread.Report {
 	w.t.Helper()
 	for range 8 {
 		if m.Pass(w.t.Context()); m.Report().Done {
-			glustertest.KillClient(w.t, m.Root)
+			must(w.t, glustertest.Client(m.Root).Kill())
 			for _, root := range m.Sets {
-				glustertest.KillClient(w.t, root)
+				must(w.t, glustertest.Client(root).Kill())
 			}
 			return m.Report()
 		}

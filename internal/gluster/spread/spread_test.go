@@ -97,6 +97,37 @@ func TestAFullVolumeReachesANewSet(t *testing.T) {
 	w.expectSame(before, dir)
 }
 
+func TestLocksAndUnfinishedVolumesComeAlongAndStalePointersDoNot(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.PoolReplica1, 1)
+	_, dir := w.create("v", volume.Directory, 50*mib)
+	w.create("unfinished", volume.Directory, mib)
+	must(t, unix.Removexattr(w.provisioner+"/volumes/unfinished", "user.stowage.volume"))
+	locked := w.on(0, dir, "locked")
+	must(t, unix.FcntlFlock(locked.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
+
+	set := w.expand()
+	if _, err := unix.Getxattr(w.Bricks[set].Root+"/volumes/unfinished", volume.MarkAttribute, nil); err != nil {
+		t.Errorf("a volume without a record has no mark on the new set: %v", err)
+	}
+	rival, err := os.OpenFile(w.Mount(t)+locked.Name()[len(w.node):], os.O_RDWR, 0)
+	must(t, err)
+	defer rival.Close()
+	if err := unix.FcntlFlock(rival.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); !errors.Is(err, unix.EAGAIN) {
+		t.Errorf("taking a lock that was held across the expansion gave %v", err)
+	}
+
+	w.put(set, v1alpha1.SetClosed)
+	mover := w.mover(spread.Drain, set)
+	stale := mover.Sets[0] + "/volumes/v/data/stale"
+	must(t, errors.Join(unix.Mknod(stale, unix.S_IFREG|unix.S_ISVTX, 0), unix.Setxattr(stale, "trusted.glusterfs.dht.linkto", []byte(w.Object.Name+"-client-1\x00"), 0)))
+	w.finish(mover)
+	w.remove(set)
+	if _, err := os.Lstat(dir + "/stale"); !errors.Is(err, unix.ENOENT) {
+		t.Errorf("a pointer to a deleted file shows (error %v)", err)
+	}
+}
+
 // on makes a file that lands on a set.
 func (w *world) on(set int, dir, prefix string) *os.File {
 	for i := 0; ; i++ {
@@ -204,7 +235,7 @@ func TestAFileThatIsOpenedWhileItMovesKeepsEveryWrite(t *testing.T) {
 func TestAMoveThatWasCutShortIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	w, path, data, mover, ended := moving(t)
-	glustertest.KillClient(t, mover.Root)
+	must(t, glustertest.Client(mover.Root).Kill())
 	<-ended
 	if report := mover.Report(); report.Done {
 		t.Fatalf("a mover without its client reports %+v", report)

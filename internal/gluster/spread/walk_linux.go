@@ -140,7 +140,7 @@ func (m *Mover) pass(ctx context.Context) error {
 		m.note(func(r *Report) { r.Directories++ })
 	}
 	if m.Work == Quotas {
-		return nil
+		return store.ExtendMarks()
 	}
 	root, err := openRoot(m.Root, m.Sets)
 	if err != nil {
@@ -175,6 +175,11 @@ func (m *Mover) walk(ctx context.Context, dir directory) error {
 	}
 	if m.note(func(r *Report) { r.Directories++ }); m.Work == Layouts {
 		return ctx.Err()
+	}
+	if m.Work == Drain && len(m.Sets) == 2 {
+		if err := dir.dropStalePointers(m.From); err != nil {
+			return err
+		}
 	}
 	if _, err := dir.Seek(0, io.SeekStart); err != nil {
 		return err

@@ -80,6 +80,28 @@ func (s Store) ExtendQuota(record Record) error {
 	return s.SetLimit(record, record.SizeBytes)
 }
 
+// ExtendMarks is ExtendQuota for the volumes that have no record yet, such as a clone
+// that is being copied. The provisioner sets their limits once they have one.
+func (s Store) ExtendMarks() error {
+	names, err := s.names()
+	if err != nil || s.Single {
+		return err
+	}
+	for _, name := range names {
+		if _, err := s.read(name); !errors.Is(err, ErrNotFound) {
+			continue
+		}
+		_, err := unix.Getxattr(s.dir(name), MarkAttribute, make([]byte, 16))
+		if err == nil {
+			err = setAttribute(s.dir(name), MarkAttribute, "true")
+		}
+		if err := s.absent(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // SetLimit sets the quota on every brick that is up. No heal carries it to the others.
 func (s Store) SetLimit(record Record, limit int64) error {
 	return setAttribute(s.QuotaDir(record), LimitAttribute, strconv.FormatInt(limit, 10))
