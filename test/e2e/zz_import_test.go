@@ -29,6 +29,7 @@ func TestImportingAPoolIntoANewCluster(t *testing.T) {
 	old.must(old.rig.StartPods(t.Context(), pod))
 	old.shell(pod, `cd /data; head -c 1M /dev/urandom >one; ln one two; seq 1000 >three; sha256sum one two three >sums; sync ./*`)
 	sums := old.shell(pod, `cat /data/sums`)
+	old.refused("still runs", append([]string{"pool", "import"}, onPaths(name, "n1")...)...)
 	archives := old.abandon(name, claim.Spec.VolumeName)
 
 	// Each brick comes back on another node, under another path.

@@ -150,7 +150,7 @@ func TestAnAdoptionSurvivesADeathAfterEachWrite(t *testing.T) {
 
 	w.op.Spec.Confirmed = true
 	w.must(server.Client.Update(t.Context(), w.op))
-	w.until("Kadalu has nothing left")
+	w.until("is Stowage's for good")
 	var info corev1.ConfigMap
 	var operator appsv1.Deployment
 	if !w.get("kadalu-info", &info) || !w.get("operator", &operator) || len(info.Data) != 1 || *operator.Spec.Replicas != 1 || w.get(w.serverName(1), &appsv1.StatefulSet{}) {

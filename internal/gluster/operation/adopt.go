@@ -40,7 +40,7 @@ func adoptKind() Kind {
 	return Kind{
 		Name: "adopt", MakesPool: true, Plan: planAdoption, Steps: adoptSteps(), Cancel: revertAdoption,
 		Done: func(p *Pass) string {
-			return fmt.Sprintf("pool %s is Stowage's, and Kadalu has nothing left of it", p.Op.Spec.Pool)
+			return fmt.Sprintf("pool %s is Stowage's for good; uninstall Kadalu once it has no other", p.Op.Spec.Pool)
 		},
 	}
 }
@@ -81,7 +81,7 @@ func planAdoption(ctx context.Context, p *Pass) (Plan, error) {
 	plan.Add("volumes", "%d, whose claims stay as they are", found.Volumes)
 	plan.Add("classes", "%s", cmp.Or(strings.Join(found.Classes, ", "), found.Pool.ClassName()))
 	plan.Add("pods", "%s", cmp.Or(found.Pods, "none uses the pool now"))
-	plan.Add("downtime", "from when you stop those pods until Stowage's bricks serve; about a minute, whatever the pool holds")
+	plan.Add("downtime", "from when you stop those pods until Stowage's bricks serve; a few pod starts, whatever the pool holds")
 	plan.Add("Kadalu", "its operator and this pool's servers stop")
 	if len(found.Others) > 0 {
 		plan.Add("", "these pools go on serving, and cannot be changed meanwhile: %s", strings.Join(found.Others, ", "))

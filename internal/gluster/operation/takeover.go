@@ -33,8 +33,14 @@ func (p *Pass) visitor() visit.Visitor {
 // round begins the names of the operation's tasks.
 func (p *Pass) round() string { return "op-" + string(p.Op.UID) }
 
-func (p *Pass) countVolumes(done, total int) {
+// countVolumes shows progress at once, since one visit may go through thousands.
+func (p *Pass) countVolumes(ctx context.Context, done, total int) error {
+	if done == total {
+		p.Op.Status.Progress = nil
+		return nil
+	}
 	p.Op.Status.Progress = &v1alpha1.OperationProgress{Done: int64(done), Total: int64(total), Unit: "volumes"}
+	return p.Save(ctx)
 }
 
 // settle puts what a step of adopt or rebuild has said into the terms of a StepFunc.

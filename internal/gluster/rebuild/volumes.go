@@ -18,6 +18,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
+const progressEvery = 25
+
 // Binder gives the volumes of a pool their PersistentVolumes, each reserved for its claim's name.
 type Binder struct {
 	// Live must not read from a cache.
@@ -26,7 +28,7 @@ type Binder struct {
 	CreateClaims bool
 	// Note is told what the user should know, and Progress how many volumes of how many are done.
 	Note     func(format string, args ...any)
-	Progress func(done, total int)
+	Progress func(ctx context.Context, done, total int) error
 }
 
 // Bind may be run again. A volume without a claim gets no PersistentVolume, since anyone's claim could bind that.
@@ -35,7 +37,11 @@ func (b Binder) Bind(ctx context.Context, reports []volume.Report) error {
 	slices.SortStableFunc(reports, func(x, y volume.Report) int { return y.CreatedAt.Compare(x.CreatedAt) })
 	newest := map[string]string{}
 	for i, report := range reports {
-		b.Progress(i, len(reports))
+		if i%progressEvery == progressEvery-1 {
+			if err := b.Progress(ctx, i, len(reports)); err != nil {
+				return err
+			}
+		}
 		switch record := report.Record; {
 		case record.Claim == "":
 			b.Note("volume %s names no claim, and stays Unclaimed", record.Name)

@@ -58,7 +58,7 @@ type Adoption struct {
 	// Pool is nil until it has been made.
 	Pool *v1alpha1.StoragePool
 	// Progress is told how many volumes of how many are done.
-	Progress func(done, total int)
+	Progress func(ctx context.Context, done, total int) error
 }
 
 func readConfigMap(ctx context.Context, c client.Reader, namespace string) (*corev1.ConfigMap, error) {

@@ -105,11 +105,13 @@ func (a *Adoption) SwitchVolumes(ctx context.Context) (string, error) {
 func (a *Adoption) replaceVolumes(ctx context.Context, next []corev1.PersistentVolume, done int) error {
 	total := done + len(next)
 	for batch := range slices.Chunk(next, batchSize) {
-		a.Progress(done, total)
 		if err := a.replace(ctx, replacements{Volumes: batch}); err != nil {
 			return err
 		}
 		done += len(batch)
+		if err := a.Progress(ctx, done, total); err != nil {
+			return err
+		}
 	}
 	return nil
 }
