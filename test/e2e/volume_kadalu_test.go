@@ -61,7 +61,7 @@ func adoptToTheEnd(u user) {
 	u.contains(u.shell(pods[0], `rm /data/big; `+fill), "110+0 records out")
 
 	u.stowage(k.adopt("--finish", "--yes", "--wait")...)
-	if left := u.kubectl("-n", k.namespace, "get", "statefulsets,configmap/kadalu-info", "--ignore-not-found", "-o", "yaml"); strings.Contains(left, "server-pool1") {
+	if left := u.kubectl("-n", k.namespace, "get", "statefulsets,configmaps", "-o", "yaml"); strings.Contains(left, "server-pool1") || strings.Contains(left, "volume_id") {
 		u.Errorf("Kadalu still has:\n%s", left)
 	}
 	u.refused("no adoption of pool pool1 is under way", k.adopt("--revert", "--yes")...)

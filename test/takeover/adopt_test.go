@@ -159,7 +159,7 @@ func TestAnAdoptionSurvivesADeathAfterEachWrite(t *testing.T) {
 }
 
 func TestGoingBackAfterAnyWriteRestoresKadalu(t *testing.T) {
-	const most = 30
+	const most = 31
 	for writes := 4; writes <= most; writes++ {
 		t.Run(fmt.Sprint(writes), func(t *testing.T) {
 			w := withKadalu(t)
