@@ -46,11 +46,15 @@ func (u user) layOut(args []string) {
 	u.stowage(args...)
 }
 
-// corePod describes a pod that is not restarted, and is deleted when the test ends.
+// corePod describes a pod that is not restarted, and is deleted when the test ends, since it may burn or hold a CPU.
 func (u user) corePod(name string, resources ...corev1.ResourceName) *corev1.Pod {
 	pod := rig.NewCorePod(name, coreNode, resources...)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	u.Cleanup(func() { u.discard(pod) })
+	u.Cleanup(func() {
+		if err := u.rig.Client.Delete(context.Background(), pod); client.IgnoreNotFound(err) != nil {
+			u.Error(err)
+		}
+	})
 	return pod
 }
 

@@ -45,7 +45,7 @@ type Affinities map[string]cpuset.CPUSet
 // Affinities asks the kernel about every thread in a node's pods but the pause processes, which NRI cannot move.
 func (r *Rig) Affinities(ctx context.Context, node string) (Affinities, error) {
 	// A thread may end between the shell's look and grep's.
-	out, err := r.Exec(ctx, node, "bash", "-c", `grep -sH -e ^Name: -e ^Cpus_allowed_list: -e ^/ /proc/[0-9]*/task/*/{cpuset,status} || :`)
+	out, err := r.Exec(ctx, node, "bash", "-c", `grep -sH -e ^Name: -e ^State: -e ^Cpus_allowed_list: -e ^/ /proc/[0-9]*/task/*/{cpuset,status} || :`)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ func (r *Rig) Affinities(ctx context.Context, node string) (Affinities, error) {
 	}
 	found := Affinities{}
 	for _, thread := range threadsIn(out) {
-		// runc sets up a pause container under a name of its own.
-		if !strings.Contains(thread.cgroup, "kubepods") || thread.name == "pause" || strings.HasPrefix(thread.name, "runc:") || thread.cpus.IsEmpty() {
+		// runc sets up a pause container under a name of its own, and a thread that has ended keeps its last mask.
+		if !strings.Contains(thread.cgroup, "kubepods") || thread.name == "pause" || strings.HasPrefix(thread.name, "runc:") || thread.ended || thread.cpus.IsEmpty() {
 			continue
 		}
 		name := path.Base(thread.cgroup)
@@ -77,6 +77,7 @@ func (r *Rig) Affinities(ctx context.Context, node string) (Affinities, error) {
 type thread struct {
 	name, cgroup string
 	cpus         cpuset.CPUSet
+	ended        bool
 }
 
 func threadsIn(grepped string) map[string]thread {
@@ -87,6 +88,8 @@ func threadsIn(grepped string) map[string]thread {
 		switch key, value, _ := strings.Cut(text, ":\t"); key {
 		case "Name":
 			t.name = value
+		case "State":
+			t.ended = strings.ContainsAny(value[:1], "ZX")
 		case "Cpus_allowed_list":
 			t.cpus, _ = cpuset.Parse(value)
 		default:
