@@ -95,3 +95,29 @@ func TestKadalusVolumesAreAdoptedAndHandedBack(t *testing.T) {
 		t.Errorf("adopting a volume that is not there gave %v", err)
 	}
 }
+
+// A renamed file may have a pointer on another set, which names the set with the data. Kadalu calls some sets otherwise.
+func TestAPointerWithKadalusNameForASetIsFollowed(t *testing.T) {
+	const pointer, files = "trusted.glusterfs.dht.linkto", 20
+	pool, store := newPool(t, v1alpha1.PoolReplica1, 2)
+	rewritten := 0
+	for i := range files {
+		name := fmt.Sprint("file-", i)
+		must(t, writeAt(filepath.Join(store.Root, "draft"), []byte(name), 0))
+		must(t, os.Rename(filepath.Join(store.Root, "draft"), filepath.Join(store.Root, name)))
+		for set, brick := range pool.Bricks {
+			theirs := fmt.Appendf(nil, "%s-replicate-%d\x00", pool.Object.Name, 1-set)
+			if unix.Setxattr(filepath.Join(brick.Root, name), pointer, theirs, unix.XATTR_REPLACE) == nil {
+				rewritten++
+			}
+		}
+	}
+	if rewritten == 0 {
+		t.Fatal("no file has a pointer")
+	}
+	root := pool.Mount(t)
+	for i := range files {
+		name := fmt.Sprint("file-", i)
+		expectAt(t, filepath.Join(root, name), []byte(name), 0)
+	}
+}
