@@ -121,6 +121,11 @@ func markNamed(cores []*core, list string) error {
 // fill gives each core its pool. Storage comes first and from the far end, so that it
 // finds a core on every NUMA node and still leaves the others where CMK would put them.
 func fill(cores []*core, from candidates, spec v1alpha1.CoreLayoutSpec) error {
+	for _, want := range []v1alpha1.CorePoolSpec{spec.Exclusive, spec.Shared, spec.Storage} {
+		if err := checkPlace(cores, want); err != nil {
+			return err
+		}
+	}
 	storage := keep(from.infra, func(c *core) bool { return !c.tainted && !c.named })
 	var kind string
 	if slices.ContainsFunc(cores, func(c *core) bool { return c.tainted }) {
@@ -149,6 +154,18 @@ func fill(cores []*core, from candidates, spec v1alpha1.CoreLayoutSpec) error {
 		c.pool = v1alpha1.CorePoolInfra
 	}
 	return nil
+}
+
+// checkPlace refuses a socket or a NUMA node without cores, where asking for fewer would not help.
+func checkPlace(cores []*core, want v1alpha1.CorePoolSpec) error {
+	place, placeOf := want.Socket, socketOf
+	if place == nil {
+		place, placeOf = want.NUMANode, nodeOf
+	}
+	if place == nil || want.Cores == 0 || slices.ContainsFunc(cores, func(c *core) bool { return placeOf(c) == *place }) {
+		return nil
+	}
+	return fmt.Errorf("there is no core%s; name another, or none", placeText(want))
 }
 
 // take gives a pool the first free cores. kind says what the candidates have in common.

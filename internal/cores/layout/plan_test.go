@@ -44,6 +44,8 @@ func TestStoragePoolsAndPlaces(t *testing.T) {
 		{spec{Exclusive: pool{Cores: 2, Socket: new(int32(1))}, Shared: pool{Cores: 1, NUMANode: new(int32(1))}}, "", "exclusive 6-7; shared 3; infra 0-2,4-5,8-11"},
 		{spec{Shared: pool{Cores: 2}}, "1-3", "shared 1-2; infra 0,4-11; IsolatedUnused; IsolatedShared"},
 		{spec{Exclusive: pool{Cores: 4, NUMANode: new(int32(2))}}, "", "the exclusive pool wants 4 cores in NUMA node 2, but there is room for 3; ask for fewer"},
+		{spec{Exclusive: pool{Cores: 1, Socket: new(int32(2))}}, "", "there is no core in socket 2; name another, or none"},
+		{spec{Storage: pool{Cores: 1, NUMANode: new(int32(4))}}, "", "there is no core in NUMA node 4; name another, or none"},
 		{spec{Storage: pool{Cores: 1, NUMANode: new(int32(0))}}, "0-2", "the storage pool wants 1 core in NUMA node 0, but there is room for 0, as they must be free of isolated CPUs; ask for fewer"},
 	} {
 		pools, warnings, err := layout.Assign(test.spec, nil, clustered(test.isolated))
