@@ -110,6 +110,25 @@ func TestAKeeperStartsWithoutTheAPIServer(t *testing.T) {
 	b.admit("again", cores, 1)
 }
 
+func TestContainersStartAfterCPUsHaveGone(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	b.create("fast", 1, 0)
+	stop := b.node.Keep(server.Config)
+	b.says("fast", "Ready")
+	stop()
+
+	b.node.Confine("", "0-7") // as after a reboot with SMT off
+	b.node.Keep(server.Config)
+	b.says("fast", "Stalled Blocked", "the layout has CPUs 8-15")
+	b.run(corenode.Pod{Name: "agent"})
+	b.wantCPUs(map[string]string{"agent": "1-7"})
+
+	b.node.Confine("", "0-15")
+	b.says("fast", "Ready")
+	b.until(func() string { return b.node.CPUs("agent") }, "1-7,9-15")
+}
+
 func TestALostStorageNodeReleasesNothing(t *testing.T) {
 	node := &corev1.Node{ObjectMeta: named("n")}
 	node.Labels = map[string]string{v1alpha1.CoreLayoutLabel: "fast"}

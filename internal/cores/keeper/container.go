@@ -144,6 +144,12 @@ func variable(c *api.Container, name string) (string, bool) {
 	return "", false
 }
 
+// replaces tells that the kubelet made c in place of one that it made and never started, as after a restart
+// between the two steps. The runtime keeps that one until its successor exists, so the successor cannot wait for it.
+func (c *container) replaces(other *container) bool {
+	return c.ContainerName == other.ContainerName && !other.started && (c.started || other.seen.Before(c.seen))
+}
+
 // granted is every CPU of the container's grants.
 func (c *container) granted() cpuset.CPUSet {
 	if len(c.grants) == 1 {

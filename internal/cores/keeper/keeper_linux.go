@@ -106,6 +106,9 @@ func (k *keeper) enforce(ctx context.Context) (v1alpha1.CoreState, string, error
 			return "", "", errNoNRI
 		}
 	}
+	if k.inForce.Assignment != nil && !k.kernel.cpus("/").Equals(k.ledger.rules.all) {
+		k.ledger.adopt(k.rulesFor(k.inForce)) // CPUs came or went; the same pools move no holder
+	}
 	var holders []string
 	var unchanged error
 	// Without the kubelet the rules in force still hold. They cannot change, since only it knows of every holder.

@@ -63,6 +63,9 @@ func (l *ledger) admit(c *container) error {
 	if err := l.obstacle(c); err != nil {
 		return err
 	}
+	for _, other := range l.containers {
+		other.holds = other.holds && !c.replaces(other)
+	}
 	c.holds = true
 	l.promised = slices.DeleteFunc(l.promised, func(p promise) bool { return p.cpus.IsSubsetOf(c.granted()) })
 	return nil
@@ -79,7 +82,7 @@ func (l *ledger) obstacle(c *container) error {
 	}
 	granted := c.granted()
 	for _, other := range l.containers {
-		if other.holds && other.id != c.id && overlap(other.granted(), granted) {
+		if other.holds && other.id != c.id && !c.replaces(other) && overlap(other.granted(), granted) {
 			return fmt.Errorf("%s still runs on CPUs %s, and must end first", other.Path(), other.granted().Intersection(granted))
 		}
 	}
@@ -93,6 +96,8 @@ func (l *ledger) start(fresh *container) (misplaced bool, err error) {
 	c, known := l.containers[fresh.id]
 	if !known {
 		c = fresh
+	}
+	if !c.holds {
 		if err := l.admit(c); err != nil {
 			return false, err
 		}

@@ -222,6 +222,57 @@ func TestAContainerThatMissedItsCreation(t *testing.T) {
 	}
 }
 
+func TestAHolderThatNeverStartedGivesWayToItsSuccessor(t *testing.T) {
+	now, core := time.Now(), []grant{{exclusive, cpusIn("0,8")}}
+	stale := container{ContainerName: named("app"), id: "a", seen: now, grants: core, told: core[0].cpus}
+	next, stranger := stale, stale
+	next.id, next.seen = "b", now.Add(time.Second)
+	stranger.ContainerName, stranger.id, stranger.seen = named("other"), "c", next.seen
+
+	l := ledgerWith(pools("eiiiiiii"))
+	l.synchronize([]*container{new(stale)}, now)
+	if _, _, err := l.create(new(stranger)); err == nil {
+		t.Error("another pod gets the core")
+	}
+	if _, _, err := l.create(new(next)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := l.start(new(stale)); err == nil {
+		t.Error("the one that was replaced starts too")
+	}
+	if misplaced, err := l.start(new(next)); misplaced || err != nil || len(l.report().Holders) != 1 {
+		t.Errorf("misplaced %v, error %v, holders %v", misplaced, err, l.report().Holders)
+	}
+
+	// A new keeper hears of both at once.
+	next.seen, next.started = now, true
+	l = ledgerWith(pools("eiiiiiii"))
+	if moves := l.synchronize([]*container{new(stale), new(next)}, now); len(moves) != 1 || moves[0].id != stale.id {
+		t.Errorf("moves %v", moves)
+	}
+}
+
+func TestNoContainerIsGivenACPUThatIsGone(t *testing.T) {
+	saved := pools("esiiiidd")
+	for _, test := range []struct{ left, plain, holder, brick string }{
+		{"0-7", "2-5", "0", "6-7"},
+		{"0-1", "1", "0", "1"},
+		{"0", "0", "0", "0"},
+		{"4-5", "4-5", "4-5", "4-5"},
+	} {
+		r := newRules(saved.CoreAssignment, saved.topology, cpusIn(test.left))
+		for want, c := range map[*string]*container{
+			&test.plain:  {},
+			&test.holder: {holds: true, grants: []grant{{exclusive, cpusIn("0,8")}}},
+			&test.brick:  {daemon: &daemon{}},
+		} {
+			if got := r.place(c).cpus.String(); got != *want {
+				t.Errorf("with CPUs %s left, %+v gets %s, want %s", test.left, c, got, *want)
+			}
+		}
+	}
+}
+
 func TestAChangeWaitsForAPodThatIsBeingAdmitted(t *testing.T) {
 	l, now := ledgerWith(pools("eiiiiiii")), time.Now()
 	if err := l.allocate(grant{exclusive, cpusIn("0,8")}, now); err != nil || len(l.adopt(pools("ieiiiiii"))) != 1 {

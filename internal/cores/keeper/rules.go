@@ -20,6 +20,8 @@ type rules struct {
 	cores map[v1alpha1.CorePoolName][]cpuset.CPUSet
 	// all is what a container can have at most, covered what the pools have, and forDaemons what a daemon has at most.
 	all, covered, forDaemons cpuset.CPUSet
+	// gone are the pools' CPUs that the node no longer has, and common the node's CPUs that no pod can hold.
+	gone, common cpuset.CPUSet
 }
 
 func newRules(assignment *v1alpha1.CoreAssignment, topology v1alpha1.Topology, all cpuset.CPUSet) *rules {
@@ -33,6 +35,13 @@ func newRules(assignment *v1alpha1.CoreAssignment, topology v1alpha1.Topology, a
 		for _, core := range pool.Cores {
 			r.cores[pool.Name] = append(r.cores[pool.Name], layout.CPUs(core))
 		}
+	}
+	if !all.IsEmpty() {
+		r.gone = r.covered.Difference(all)
+	}
+	r.common = all
+	for _, pool := range exclusivePools {
+		r.common = r.common.Difference(r.cpus[pool])
 	}
 	r.forDaemons, _ = layout.ForDisk(assignment, topology, nil)
 	return r
@@ -66,7 +75,21 @@ func (r *rules) place(c *container) placement {
 		// It names its pool only to `cmk isolate`, which narrows it further.
 		p.cpus = p.own.Union(r.cpus[v1alpha1.CorePoolShared], r.cpus[v1alpha1.CorePoolInfra])
 	}
+	if !r.gone.IsEmpty() {
+		p.own, p.cpus = r.present(p.own), r.present(p.cpus)
+	}
 	return p
+}
+
+// present leaves out the CPUs that are gone. The kernel refuses a cpuset that names one, so no container
+// could start, not even the agent that would report the change.
+func (r *rules) present(cpus cpuset.CPUSet) cpuset.CPUSet {
+	for _, left := range []cpuset.CPUSet{cpus.Difference(r.gone), r.common} {
+		if !left.IsEmpty() {
+			return left
+		}
+	}
+	return r.all
 }
 
 func (r *rules) isDaemon(c *container) bool {
