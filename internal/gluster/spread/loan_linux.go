@@ -2,6 +2,7 @@ package spread
 
 import (
 	"log/slog"
+	"path/filepath"
 
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
@@ -55,4 +56,14 @@ func (l *loan) end() {
 	if err != nil {
 		slog.Warn("cannot put a volume's limit back", "volume", l.record.Name, "cause", err)
 	}
+}
+
+// lend gives a directory at the top of a quota its loan, and returns what ends that.
+func (m *Mover) lend(dir *directory) (end func()) {
+	record, tops := m.quotas[filepath.Join(m.Root, dir.path)]
+	if !tops {
+		return func() {}
+	}
+	dir.loan = &loan{store: m.store(), record: record}
+	return dir.loan.end
 }

@@ -198,8 +198,9 @@ func write(t *testing.T, path string) (stop func()) {
 				return
 			case <-time.After(500 * time.Millisecond):
 			}
-			dir, data := fmt.Sprint("d", i/5), random(5000)
-			name := filepath.Join(dir, fmt.Sprint("f", i))
+			// It goes round, or on a busy machine it would make files faster than they move.
+			dir, data := fmt.Sprint("d", i%20/5), random(5000)
+			name := filepath.Join(dir, fmt.Sprint("f", i%20))
 			if err := errors.Join(top.MkdirAll(dir, 0o755), top.WriteFile("draft", data, 0o644), top.Rename("draft", name)); err != nil {
 				t.Errorf("the writer failed: %v", err)
 				return

@@ -118,3 +118,36 @@ func attribute(path, name string) (string, error) {
 	}
 	return strings.TrimRight(string(value[:n]), "\x00"), nil
 }
+
+// retry moves those of the named files that have been closed, so that a pod which was stopped for
+// one need not wait for the next walk. It tells whether there is still reason to rest.
+func (m *Mover) retry() bool {
+	left := m.Report().Left
+	m.left = Left{Count: left.Count - int64(len(left.First))}
+	for _, stuck := range left.First {
+		if stuck.Why != errOpen.Error() || m.moveByPath(stuck.Path) != nil {
+			m.left.add(stuck.Path, stuck.Why)
+		}
+	}
+	m.note(func(r *Report) { r.Left = m.left })
+	// Once the named files have gone, a walk names the next, or finds that none is left.
+	return m.Report().Failure != "" || len(m.left.First) > 0
+}
+
+func (m *Mover) moveByPath(path string) error {
+	dir, err := openRoot(m.Root, m.Sets)
+	if err != nil {
+		return err
+	}
+	defer dir.close()
+	names := strings.Split(path, "/")
+	for _, name := range names[:len(names)-1] {
+		if dir, err = dir.open(name); err != nil {
+			return err
+		}
+		defer dir.close()
+		defer m.lend(&dir)()
+	}
+	m.move(dir, names[len(names)-1])
+	return nil
+}

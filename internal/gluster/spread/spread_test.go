@@ -20,6 +20,7 @@ import (
 )
 
 func TestAPoolMovesToANewSetUnderAWriter(t *testing.T) {
+	t.Parallel()
 	for kind, bricks := range map[v1alpha1.PoolType]int{v1alpha1.PoolReplica1: 1, v1alpha1.PoolArbiter: 3, v1alpha1.PoolDisperse: 3} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -154,7 +155,8 @@ func TestADrainWaitsForOpenFilesAndKeepsHolesAndFullVolumes(t *testing.T) {
 
 	w.put(1, v1alpha1.SetClosed)
 	mover := w.mover(spread.Drain, 1)
-	mover.Pass(t.Context())
+	go mover.Run(t.Context())
+	glustertest.Eventually(t, "the first walk", func() bool { return mover.Report().Passes > 0 })
 	want := spread.Stuck{Path: strings.TrimPrefix(image.Name(), w.node+"/"), Why: "is open"}
 	if report := mover.Report(); report.Done || report.Left.Count != 1 || report.Left.First[0] != want {
 		t.Fatalf("the report is %+v, want only %+v left", report, want)
@@ -163,7 +165,7 @@ func TestADrainWaitsForOpenFilesAndKeepsHolesAndFullVolumes(t *testing.T) {
 		t.Errorf("the census is %+v, want the open file and the deleted one", census)
 	}
 	must(t, errors.Join(image.Close(), deleted.Close()))
-	w.finish(mover)
+	glustertest.Eventually(t, "the closed file to move", func() bool { return mover.Report().Done })
 	w.remove(1)
 
 	if got, err := os.ReadFile(full.Name()); err != nil || !bytes.Equal(got, data) {

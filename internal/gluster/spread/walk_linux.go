@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -89,10 +88,15 @@ func (m *Mover) Run(ctx context.Context) {
 		if m.Pass(ctx); m.Report().Done {
 			return
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(min(max(leastRest, restFactor*time.Since(started)), mostRest)):
+		for until := time.Now().Add(min(restFactor*time.Since(started), mostRest)); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(leastRest):
+			}
+			if !m.retry() || time.Now().After(until) {
+				break
+			}
 		}
 	}
 }
@@ -153,9 +157,9 @@ func (m *Mover) pass(ctx context.Context) error {
 // walk sees to the subdirectories first. Gluster lists one only from the set where its name
 // belongs, so a new layout would hide from every user those that are not on that set yet.
 func (m *Mover) walk(ctx context.Context, dir directory) error {
-	if record, tops := m.quotas[filepath.Join(m.Root, dir.path)]; tops {
-		dir.loan = &loan{store: m.store(), record: record}
-		defer dir.loan.end()
+	above := dir.loan
+	defer m.lend(&dir)()
+	if dir.loan != above {
 		dir.loan.raiseIfFull()
 	}
 	err := eachEntry(dir.File, func(entry fs.DirEntry) error {
