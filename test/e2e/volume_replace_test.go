@@ -64,7 +64,7 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 
 	u.Log("a live brick moves to a disk of another node, an emptied one is refilled, and one copy becomes three")
 	u.refused("keeps one copy", "pool", "replace-brick", raised, "0", "--in-place", "--yes")
-	u.refused("would lose its quorum", "host", "ok-to-stop", "n1")
+	u.refused("is not ok to stop", "host", "ok-to-stop", "n1")
 	replace := []string{"pool", "replace-brick", moved, "2", "--device=n3:" + disk.Path, "--yes"}
 	u.eventually("the new disk to be seen", func() error { _, err := u.try("", append(replace, "--dry-run")...); return err })
 	u.stowage(replace...)
