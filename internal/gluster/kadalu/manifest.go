@@ -156,7 +156,7 @@ func (u Unit) check() (field string, err error) {
 }
 
 func (t Tiebreaker) check() (field string, err error) {
-	const ours = "Stowage runs the tiebreaker itself, on the node and path given; leave this out"
+	const ours = "the tiebreaker is run by Stowage, on the node and path given; leave this out"
 	switch {
 	case t.Deployment != "":
 		return "deployment", errors.New(ours)

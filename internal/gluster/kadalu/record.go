@@ -80,7 +80,7 @@ func AdoptedID(kadalus string) string {
 // Pool returns the spec of the pool that takes over, and says what it leaves behind.
 func (r Record) Pool() (spec v1alpha1.StoragePoolSpec, warnings []string, err error) {
 	if release, err := version.ParseGeneric(r.Version); err == nil && release.LessThan(oldest) {
-		return spec, nil, errors.New("Kadalu " + r.Version + " made it, and names its bricks otherwise than later releases; copy its data to a new pool") //nolint:staticcheck // a name
+		return spec, nil, errors.New("Kadalu " + r.Version + " made it, and names its bricks otherwise than later releases; copy its data to a new pool")
 	}
 	storage := Storage{Spec: StorageSpec{
 		Type: r.Type, ReclaimPolicy: r.ReclaimPolicy, SinglePVPerPool: r.SinglePVPerPool, Format: r.Format,
