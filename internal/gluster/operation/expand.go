@@ -196,7 +196,7 @@ func rebalance(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	}
 	names, err := p.nameLeft(ctx, report.Left)
 	if err == nil {
-		p.Note("%d files stayed where they were, and work as before: %s", report.Left.Count, names)
+		p.Note("not moved, and usable as before: %s", names)
 	}
 	return nil, err
 }

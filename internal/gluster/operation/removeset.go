@@ -174,7 +174,7 @@ func drainSet(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Wait("set %d still has %d files: %s. An open file moves once its pod closes it, or stops", p.leavingSet(), report.Left.Count, names)
+	return p.Wait("left on set %d: %s. An open file moves once its pod closes it, or stops", p.leavingSet(), names)
 }
 
 // proveEmpty goes by what each brick has on its own disk, whatever the mover said.

@@ -23,7 +23,7 @@ var resolution = Kind{
 		if len(p.Op.Status.Notes) > 0 {
 			return fmt.Sprintf("some files were left as they were; see `stowage pool heal %s`", p.Pool.Name)
 		}
-		return fmt.Sprintf("%d files are out of split brain", len(p.Op.Spec.Work.ResolveSplitBrain.Files))
+		return fmt.Sprintf("files that are out of split brain: %d", len(p.Op.Spec.Work.ResolveSplitBrain.Files))
 	},
 }
 
