@@ -69,7 +69,7 @@ func newHeal(env *cmdenv.Env) *cobra.Command {
 			return o.run(cmd.Context(), env, args[0])
 		},
 	}
-	o.resolveFlags.addFlags(cmd.Flags())
+	o.addFlags(cmd.Flags())
 	o.Listing.AddFlags(cmd.Flags())
 	o.Change.AddFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&o.now, "now", false, "have the heal daemons sweep at once, which starts the heal of a large file over")
