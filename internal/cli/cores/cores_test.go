@@ -173,10 +173,11 @@ func TestInitRefusesAndChangesNothing(t *testing.T) {
 func TestADryRunNamesWhatStandsInTheWay(t *testing.T) {
 	user := inForce(t)
 	for line, says := range map[string]string{
-		"--host-list node1 --num-exclusive-cores 1": "wait until shop/db/main gives up CPUs 1,9",
-		"other --all-hosts":                         "layout default selects it too",
-		"default --host-list node2":                 "node1 is no longer selected",
-		"other --selector role=none":                "selects no host",
+		"--host-list node1 --num-exclusive-cores 1":       "wait until shop/db/main gives up CPUs 1,9",
+		"--host-list node1 --num-exclusive-cores 2 --cmk": "wait until shop/db/main gives up CPUs 1,9",
+		"other --all-hosts":                               "layout default selects it too",
+		"default --host-list node2":                       "node1 is no longer selected",
+		"other --selector role=none":                      "selects no host",
 	} {
 		contains(t, user.OK(t, strings.Fields("cores init --dry-run "+line)...).Stderr, says)
 	}

@@ -64,7 +64,9 @@ func (c cluster) foreseeHost(l *v1alpha1.CoreLayout, h *host) (pools []v1alpha1.
 	}
 	planned := v1alpha1.CoreAssignment{Pools: pools}
 	for _, holder := range h.holders() {
-		if !heldBy(holder).IsSubsetOf(layout.CPUs(planned.Cores(holder.Pool)...)) {
+		inForce := h.Status.Cores.InForce
+		renamed := inForce != nil && (inForce.CMK == nil) != (l.Spec.CMK == nil)
+		if renamed || !heldBy(holder).IsSubsetOf(layout.CPUs(planned.Cores(holder.Pool)...)) {
 			notes = append(notes, fmt.Sprintf("the change will wait until %s gives up CPUs %s", holder.Path(), holder.CPUs))
 		}
 	}
