@@ -229,6 +229,22 @@ func TestCMKCompatibility(t *testing.T) {
 	}
 }
 
+func TestAHolderOfAnEarlierLayoutBlocksNoCoreUnderItsNewName(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	b.node.Keep(server.Config)
+	first := b.create("first", 1, 0)
+	b.says("first", "Ready")
+	b.run(b.admit("earlier", cores, 1))
+	b.must(server.Client.Delete(t.Context(), first))
+	b.says("first", "gone")
+
+	b.patch(b.create("second", 1, 0), `{"spec":{"cmk":{}}}`)
+	b.says("second", "Ready", "CoreDenied", "default/earlier")
+	b.run(b.admit("later", v1alpha1.CMKExclusiveCoresResource, 1))
+	b.wantCPUs(map[string]string{"earlier": "1-7,9-15", "later": "0,8"})
+}
+
 func TestCMKsOwnMarksStay(t *testing.T) {
 	node := &corev1.Node{}
 	node.Labels = map[string]string{v1alpha1.CMKNodeLabel: "true"}

@@ -112,7 +112,7 @@ func (k *keeper) enforce(ctx context.Context) (v1alpha1.CoreState, string, error
 	var holders []string
 	var unchanged error
 	// Without the kubelet the rules in force still hold. They cannot change, since only it knows of every holder.
-	allocated, unheard := askKubelet(ctx, k.KubeletDir)
+	allocated, unheard := askKubelet(ctx, k.KubeletDir, cmp.Or(k.inForce.Assignment, k.wanted.Assignment).CMK != nil)
 	if unheard == nil {
 		k.ledger.learn(allocated)
 		holders, unchanged = k.change()

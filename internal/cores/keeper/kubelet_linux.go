@@ -32,8 +32,9 @@ func callKubelet(ctx context.Context, socket string, call func(context.Context, 
 	return call(ctx, conn)
 }
 
-// askKubelet reads who has been given which cores. dir is the kubelet's folder.
-func askKubelet(ctx context.Context, dir string) (allocations, error) {
+// askKubelet reads who has been given which cores. dir is the kubelet's folder, and cmk chooses the resources' names.
+// A pod from an earlier layout may have a core under the other name, which the kubelet would give out again.
+func askKubelet(ctx context.Context, dir string, cmk bool) (allocations, error) {
 	found := allocations{asked: time.Now(), containers: map[v1alpha1.ContainerName][]grant{}}
 	var list *podresources.ListPodResourcesResponse
 	socket := filepath.Join(dir, "pod-resources", "kubelet.sock")
@@ -48,17 +49,17 @@ func askKubelet(ctx context.Context, dir string) (allocations, error) {
 	}
 	for _, pod := range list.GetPodResources() {
 		for _, c := range pod.GetContainers() {
-			found.containers[v1alpha1.ContainerName{Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: c.GetName()}] = grantsIn(c)
+			found.containers[v1alpha1.ContainerName{Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: c.GetName()}] = grantsIn(c, cmk)
 		}
 	}
 	return found, nil
 }
 
-func grantsIn(c *podresources.ContainerResources) (grants []grant) {
+func grantsIn(c *podresources.ContainerResources, cmk bool) (grants []grant) {
 	for _, pool := range exclusivePools {
 		var ids []string
 		for _, device := range c.GetDevices() {
-			if name := device.GetResourceName(); name == pool.Resource(false) || name == pool.Resource(true) {
+			if device.GetResourceName() == pool.Resource(cmk) {
 				ids = append(ids, device.GetDeviceIds()...)
 			}
 		}
