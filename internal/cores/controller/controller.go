@@ -150,7 +150,7 @@ func (r *Reconciler) pass(ctx context.Context, layouts []v1alpha1.CoreLayout) (e
 
 // carryOut keeps an order in which a node never has the label, and so a keeper, without orders for it.
 func (r *Reconciler) carryOut(ctx context.Context, p nodePlan, node *corev1.Node, stored *v1alpha1.StorageNode) error {
-	if p.untouched || stored.Name == "" {
+	if stored.Name == "" {
 		return nil
 	}
 	assign := func() error { return r.edit(ctx, stored, func() { stored.Spec.Cores = p.assignment }) }
@@ -158,6 +158,9 @@ func (r *Reconciler) carryOut(ctx context.Context, p nodePlan, node *corev1.Node
 		if err := assign(); err != nil {
 			return err
 		}
+	}
+	if p.untouched {
+		return nil
 	}
 	if err := r.edit(ctx, node, func() { p.mark(node) }); err != nil || p.assignment != nil {
 		return err

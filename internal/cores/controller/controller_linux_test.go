@@ -202,6 +202,26 @@ func TestANodeIsLeftAsItIs(t *testing.T) {
 	b.says("fast", "gone")
 }
 
+func TestALayoutThatDoesNotFitTakesBackAChangeThatWaits(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	b.node.Keep(server.Config)
+	layout := b.create("fast", 3, 0)
+	b.says("fast", "Ready")
+	b.run(b.admit("holder", cores, 3))
+	b.patch(layout, `{"spec":{"exclusive":{"cores":1}}}`)
+	b.says("fast", "Held")
+	b.patch(layout, `{"spec":{"exclusive":{"cores":99}}}`)
+	b.says("fast", "DoesNotFit")
+	b.until(func() string { return string(b.stored().Status.Cores.State) }, "InForce")
+	b.node.Delete("holder")
+	b.admit("next", cores, 3)
+
+	dead := &corev1.Pod{ObjectMeta: keepers(b.Settings).ObjectMeta, Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
+	b.must(server.Client.Create(t.Context(), dead))
+	b.says("fast", "DoesNotFit", "its core keeper does not run")
+}
+
 func TestCMKCompatibility(t *testing.T) {
 	b := newBed(t)
 	b.node.StartNRI()

@@ -26,7 +26,7 @@ type nodePlan struct {
 	// assignment is the wanted spec.cores. Without one, nothing of ours stays on the node.
 	assignment *v1alpha1.CoreAssignment
 	taint      bool
-	// untouched leaves the node as it is, whatever it has.
+	// untouched leaves the node's marks as they are. An assignment then takes back a change that still waits.
 	untouched bool
 	// states has an entry for each layout that selects the node or has yet to let go of it.
 	states map[string]v1alpha1.CoreLayoutNode
@@ -60,8 +60,7 @@ func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 		return p
 	}
 	if _, stillSelected := p.states[current.Layout]; stillSelected && !current.Release {
-		p.untouched = true
-		return p
+		return w.leave(p, current.Layout, stored)
 	}
 	release := &v1alpha1.CoreAssignment{Layout: current.Layout, Release: true}
 	if state := w.progress(node, stored, release, nil); state.State != v1alpha1.CoresReleased {
@@ -71,6 +70,24 @@ func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 		p.assignment, p.states[current.Layout] = release, state
 	}
 	return p
+}
+
+// leave keeps a node under the pools that it has in force.
+func (w world) leave(p nodePlan, layout string, stored *v1alpha1.StorageNode) nodePlan {
+	p.untouched = true
+	if report := stored.Status.Cores; report != nil && report.State == v1alpha1.CoresHeld && report.InForce != nil && report.InForce.Layout == layout {
+		p.assignment = report.InForce
+	}
+	if why, absent := w.absent[stored.Name]; absent {
+		state := p.states[layout]
+		state.Message = clip(state.Message + "; " + keeperAbsent(why))
+		p.states[layout] = state
+	}
+	return p
+}
+
+func keeperAbsent(why string) string {
+	return "its core keeper does not run (" + why + "), so containers that start have every CPU"
 }
 
 // selecting returns the living layouts that select a node. One whose selector is broken keeps the nodes that it has.
@@ -121,7 +138,7 @@ func (w world) progress(node *corev1.Node, stored *v1alpha1.StorageNode, assignm
 	}
 	// A keeper that dies leaves its last report behind.
 	if why, absent := w.absent[node.Name]; absent && state.State != v1alpha1.CoresReleased {
-		state.State, state.Message = v1alpha1.CoresPending, "its core keeper does not run ("+why+"), so containers that start have every CPU"
+		state.State, state.Message = v1alpha1.CoresPending, keeperAbsent(why)
 	}
 	return state
 }
