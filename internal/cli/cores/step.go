@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/change"
@@ -28,8 +27,8 @@ func Step(_ context.Context, env *cmdenv.Env, document manifest.Document) (chang
 		return nil, fmt.Errorf("a %s has the apiVersion %s, not %q", Kind, v1alpha1.GroupVersion, apiVersion)
 	}
 	var given v1alpha1.CoreLayout
-	if err := yaml.UnmarshalStrict(document.JSON, &given); err != nil {
-		return nil, fmt.Errorf("%s: %w", Kind, err)
+	if err := document.Decode(&given); err != nil {
+		return nil, err
 	}
 	// The schema cannot check these two.
 	if _, err := layout.Selects(given.Spec, "", nil); err != nil {

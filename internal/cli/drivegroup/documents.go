@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/drivegroup"
@@ -20,7 +18,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/manifest"
 	"github.com/stowage-dev/stowage/internal/settings"
-	"github.com/stowage-dev/stowage/internal/suggest"
 )
 
 // Kind is the kind of a drive group as a resource.
@@ -119,12 +116,8 @@ func Decode(document manifest.Document) (*v1alpha1.DriveGroup, error) {
 		return nil, fmt.Errorf("%s of %q is not a %s of %s", kind, apiVersion, Kind, v1alpha1.GroupVersion)
 	}
 	var read v1alpha1.DriveGroup
-	if err := yaml.UnmarshalStrict(document.JSON, &read); err != nil {
-		if _, field, unknown := strings.Cut(err.Error(), "unknown field "); unknown {
-			hint := suggest.Hint(strings.Trim(field, `"`), fieldNames(reflect.TypeFor[v1alpha1.DriveGroupSpec]()))
-			return nil, fmt.Errorf("%s: unknown field %s%s", Kind, field, hint)
-		}
-		return nil, fmt.Errorf("%s: %w", Kind, err)
+	if err := document.Decode(&read); err != nil {
+		return nil, err
 	}
 	if read.Name == "" {
 		return nil, errors.New("the DriveGroup has no metadata.name; give it one")
@@ -134,21 +127,6 @@ func Decode(document manifest.Document) (*v1alpha1.DriveGroup, error) {
 		Spec:       read.Spec,
 	}
 	return group, drivegroup.Validate(group)
-}
-
-func fieldNames(t reflect.Type) []string {
-	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		return fieldNames(t.Elem())
-	}
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	var names []string
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(append(names, name), fieldNames(field.Type)...)
-	}
-	return names
 }
 
 // Remove deletes the group of a service name such as "osd.fast", and tells whether there was one. Its OSDs stay.

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/change"
@@ -30,8 +29,8 @@ const Kind = "StoragePool"
 // Step reads a StoragePool for `apply` and `diff`.
 func Step(_ context.Context, env *cmdenv.Env, document manifest.Document) (change.Step, error) {
 	var want v1alpha1.StoragePool
-	if err := yaml.UnmarshalStrict(document.JSON, &want); err != nil {
-		return nil, fmt.Errorf("%s: %w", Kind, err)
+	if err := document.Decode(&want); err != nil {
+		return nil, err
 	}
 	if want.APIVersion != v1alpha1.GroupVersion.String() {
 		return nil, fmt.Errorf("%s of %q is not Stowage's; that has the apiVersion %s", Kind, want.APIVersion, v1alpha1.GroupVersion)

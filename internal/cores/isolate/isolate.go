@@ -142,6 +142,8 @@ func (r Request) Check() error {
 		names[i] = string(name)
 	}
 	switch {
+	case r.Pool == "":
+		return fmt.Errorf("give --pool, with one of %s", strings.Join(names, ", "))
 	case !slices.Contains(layout.Names, r.Pool):
 		return fmt.Errorf("--pool must be one of %s, not %q%s", strings.Join(names, ", "), r.Pool, suggest.Hint(string(r.Pool), names))
 	case r.Socket < AnySocket:
