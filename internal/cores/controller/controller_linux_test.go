@@ -202,6 +202,26 @@ func TestANodeIsLeftAsItIs(t *testing.T) {
 	b.says("fast", "gone")
 }
 
+func TestALayoutThatDoesNotFitTakesBackAChangeThatWaits(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	b.node.Keep(server.Config)
+	layout := b.create("fast", 3, 0)
+	b.says("fast", "Ready")
+	b.run(b.admit("holder", cores, 3))
+	b.patch(layout, `{"spec":{"exclusive":{"cores":1}}}`)
+	b.says("fast", "Held")
+	b.patch(layout, `{"spec":{"exclusive":{"cores":99}}}`)
+	b.says("fast", "DoesNotFit")
+	b.until(func() string { return string(b.stored().Status.Cores.State) }, "InForce")
+	b.node.Delete("holder")
+	b.admit("next", cores, 3)
+
+	dead := &corev1.Pod{ObjectMeta: keepers(b.Settings).ObjectMeta, Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
+	b.must(server.Client.Create(t.Context(), dead))
+	b.says("fast", "DoesNotFit", "its core keeper does not run")
+}
+
 func TestCMKCompatibility(t *testing.T) {
 	b := newBed(t)
 	b.node.StartNRI()
@@ -227,6 +247,22 @@ func TestCMKCompatibility(t *testing.T) {
 	if program, err := os.ReadFile(filepath.Join(b.node.PluginDir, "stowage-cores/bin/cmk")); string(program) != "the program" || len(b.node.Free(cores)) > 0 {
 		t.Errorf("cmk is %q (%v), and %v are free under our own name", program, err, b.node.Free(cores))
 	}
+}
+
+func TestAHolderOfAnEarlierLayoutBlocksNoCoreUnderItsNewName(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	b.node.Keep(server.Config)
+	first := b.create("first", 1, 0)
+	b.says("first", "Ready")
+	b.run(b.admit("earlier", cores, 1))
+	b.must(server.Client.Delete(t.Context(), first))
+	b.says("first", "gone")
+
+	b.patch(b.create("second", 1, 0), `{"spec":{"cmk":{}}}`)
+	b.says("second", "Ready", "CoreDenied", "default/earlier")
+	b.run(b.admit("later", v1alpha1.CMKExclusiveCoresResource, 1))
+	b.wantCPUs(map[string]string{"earlier": "1-7,9-15", "later": "0,8"})
 }
 
 func TestCMKsOwnMarksStay(t *testing.T) {
