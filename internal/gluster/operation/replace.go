@@ -74,7 +74,7 @@ func (r replacement) check(ctx context.Context, p *Pass) (*reconcile.Outcome, er
 	for _, m := range append(left.givenUp, old) {
 		// One that was given up earlier lacks a mark, so a cancellation must not start it.
 		if !m.Status.Stopped {
-			p.Op.Status.Replacement.Stops = append(p.Op.Status.Replacement.Stops, int32(m.Index)) //nolint:gosec // at most 95
+			p.Op.Status.Replacement.Stops = append(p.Op.Status.Replacement.Stops, int32(m.Index))
 		}
 	}
 	return nil, nil

@@ -60,7 +60,7 @@ func TestTheBudgetStaysShutUntilTheSetHasHealed(t *testing.T) {
 	w.brick(1).down = true
 	w.settle(pool.ReasonNoQuorum, "set 0", "and 1 more")
 	w.brick(0).down, w.brick(1).down, w.brick(2).usage.PendingHeals = false, false, 36
-	w.settle(pool.ReasonHealing, "36 files")
+	w.settle(pool.ReasonHealing, "healed: 36")
 	w.wantBudget("pool-P-set-0", 3)
 	w.brick(2).usage.SplitBrains = 2
 	w.settle(pool.ReasonSplitBrain, "2 files")

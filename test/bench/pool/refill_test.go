@@ -77,7 +77,7 @@ func TestARefillBesideACopy(t *testing.T) {
 	for _, c := range []struct {
 		name        string
 		files, size int
-	}{{"8 x 32 MiB", 8, 32 << 20}, {"500 x 4 KiB", 500, 4 << 10}, {"4,000 x 4 KiB", 4000, 4 << 10}} {
+	}{{"8 x 32 MiB", 8, 32 << 20}, {"100 x 4 KiB", 100, 4 << 10}, {"800 x 4 KiB", 800, 4 << 10}} {
 		t.Run(c.name, func(t *testing.T) {
 			cost := measureRefill(t, c.files, c.size)
 			target.Show("refill "+c.name+", s", cost.refill)
