@@ -36,7 +36,7 @@ func withKadalu(t *testing.T) *world {
 	selector, template := &metav1.LabelSelector{MatchLabels: labels}, corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()}
 	for i := range 2 {
 		record.Bricks = append(record.Bricks, kadalu.RecordedBrick{Index: i, Hostname: fmt.Sprint("h", i), Path: w.path(i)})
-		w.storage[w.path(i)] = &brick.Finding{VolumeID: id}
+		w.storage[w.path(i)] = &brick.Finding{VolumeID: id, Names: 5}
 		w.create(&appsv1.StatefulSet{ObjectMeta: w.meta(w.serverName(i)), Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}})
 	}
 	text, err := json.Marshal(record)
@@ -202,7 +202,7 @@ func TestAnUnsafeAdoptionChangesNothing(t *testing.T) {
 		"it is empty":                    func(w *world) { *second(w) = brick.Finding{Blank: true} },
 		"put the pool's own storage":     func(w *world) { second(w).VolumeID = uuid.NewString() },
 		"which is no brick of its set":   func(w *world) { second(w).Blames = []string{w.name + "-replicate-0-client-0"} },
-		"a heal could erase theirs":      func(w *world) { second(w).Hollow = true },
+		"a heal could erase theirs":      func(w *world) { second(w).Names = 0 },
 		"would be erased with it":        func(w *world) { w.create(w.kadaluVolume(w.name+"-in", "subvol/aa/bb/pvc-1/sub")) },
 		"is not the path of one volume":  func(w *world) { w.create(w.kadaluVolume(w.name+"-out", "../outside")) },
 		"which has other volumes too":    func(w *world) { w.create(w.kadaluVolume(w.name+"-all", "")) },
@@ -217,5 +217,41 @@ func TestAnUnsafeAdoptionChangesNothing(t *testing.T) {
 				t.Errorf("at %s:\n%s", w.op.Status.Step, diff)
 			}
 		})
+	}
+}
+
+func TestABrickWithFewerFilesNeedsAMarkOnTheRoot(t *testing.T) {
+	const refused = "a heal could erase theirs"
+	for name, c := range map[string]struct {
+		spoil func(good, poor *brick.Finding, goodName, poorName []string)
+		want  string
+	}{
+		"blamed for a file":   {func(good, poor *brick.Finding, _, name []string) { poor.Names, good.Blames = 0, name }, refused},
+		"with one name":       {func(_, poor *brick.Finding, _, _ []string) { poor.Names = 1 }, refused},
+		"blaming the other":   {func(_, poor *brick.Finding, name, _ []string) { poor.Names, poor.RootBlames = 1, name }, refused},
+		"blamed for the root": {func(good, poor *brick.Finding, _, name []string) { poor.Names, good.RootBlames = 3, name }, awaitsUser},
+		"only behind":         {func(good, _ *brick.Finding, _, name []string) { good.Blames = name }, awaitsUser},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withKadalu(t)
+			w.life = 0
+			c.spoil(w.storage[w.path(0)], w.storage[w.path(1)], []string{w.name + "-client-0"}, []string{w.name + "-client-1"})
+			w.until(c.want)
+		})
+	}
+}
+
+func TestABrickEmptiedWhileThePodsRunIsNotTaken(t *testing.T) {
+	w := withKadalu(t)
+	pod := w.user()
+	w.until("stop the pods that use the pool")
+	w.storage[w.path(1)].Names = 0
+	before := w.kadalu()
+	w.must(server.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	w.until("No brick has been changed")
+	w.must(server.Client.Delete(t.Context(), w.op))
+	w.until("gone")
+	if diff := cmp.Diff(before, w.kadalu()); diff != "" {
+		t.Error(diff)
 	}
 }

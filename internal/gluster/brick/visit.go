@@ -35,9 +35,9 @@ type Finding struct {
 	VolumeID string `json:"volumeID,omitempty"`
 	// Blank is true if it holds nothing at all.
 	Blank bool `json:"blank,omitempty"`
-	// Hollow is true of a brick that holds only Gluster's own folder.
-	Hollow bool   `json:"hollow,omitempty"`
-	Stamp  *Stamp `json:"stamp,omitempty"`
+	// Names counts what the root holds, Kadalu's volumes, and its files about them. Bricks of a set that agree have as many.
+	Names int    `json:"names,omitempty"`
+	Stamp *Stamp `json:"stamp,omitempty"`
 	// Served is true while a Gluster process of the node has the brick open.
 	Served bool `json:"served,omitempty"`
 	// FileSystemUUID is that of a disk.
@@ -45,6 +45,8 @@ type Finding struct {
 	PendingHeals   int64  `json:"pendingHeals,omitempty"`
 	// Blames are the names of the bricks that this one holds to be behind, from a sample of its heal index.
 	Blames []string `json:"blames,omitempty"`
+	// RootBlames are those that it holds to be behind in the root directory.
+	RootBlames []string `json:"rootBlames,omitempty"`
 	// Pool is what volume.Store.Describe last wrote.
 	Pool *volume.Description `json:"pool,omitempty"`
 	// Single is true if the pool's root is a volume.

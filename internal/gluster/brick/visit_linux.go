@@ -20,6 +20,7 @@ const (
 	blamePrefix = "trusted.afr."
 	// These keep a Finding quick to make, and small.
 	blameSample = 1000
+	rootSample  = 100_000
 	maxBlames   = 6
 	claimsBytes = 800
 )
@@ -40,11 +41,10 @@ func (h Host) Look(request Look) (finding Finding, err error) {
 	if finding.VolumeID, err = uuidAttribute(at.root, volumeIDAttribute); err != nil {
 		return finding, err
 	}
-	names, err := firstNames(at.root, 2)
-	if err != nil {
+	if finding.Names, err = countNames(at.root); err != nil {
 		return finding, err
 	}
-	finding.Hollow = slices.Equal(names, []string{metaDir})
+	finding.RootBlames = blamesOn(at.root)
 	var failures [5]error
 	finding.Stamp, failures[0] = stampOn(at.root)
 	finding.Served, failures[1] = served(at.root)
@@ -85,28 +85,46 @@ func stampOn(root string) (*Stamp, error) {
 	return &stamp, nil
 }
 
+// countNames goes no deeper than the volumes, so its time does not depend on what they hold.
+func countNames(root string) (int, error) {
+	names, err := firstNames(root, rootSample)
+	if err != nil {
+		return 0, err
+	}
+	count := len(slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, metaDir) }))
+	for _, pattern := range []string{"info/*/??/??/*.json", "subvol/??/??/*", "virtblock/??/??/*", "rawblock/??/??/*"} {
+		found, _ := fs.Glob(os.DirFS(root), pattern) // the patterns are valid
+		count += len(found)
+	}
+	return count, nil
+}
+
 func sampleBlames(root string) (names []string, err error) {
 	gfids, err := firstNames(filepath.Join(root, metaDir, "indices", "xattrop"), blameSample)
-	list, counts := make([]byte, 64<<10), make([]byte, 64)
 	for _, gfid := range gfids {
-		if uuid.Validate(gfid) != nil {
-			continue
-		}
-		// A file may be healed or removed meanwhile, which leaves no names.
-		file := filepath.Join(root, metaDir, gfid[:2], gfid[2:4], gfid)
-		n, _ := unix.Listxattr(file, list)
-		for attribute := range strings.SplitSeq(string(list[:max(n, 0)]), "\x00") {
-			name, isBlame := strings.CutPrefix(attribute, blamePrefix)
-			if !isBlame || name == "dirty" || slices.Contains(names, name) {
-				continue
-			}
-			if n, _ := unix.Getxattr(file, attribute, counts); n > 0 && slices.Max(counts[:n]) > 0 {
-				names = append(names, name)
-			}
+		if uuid.Validate(gfid) == nil {
+			names = append(names, blamesOn(filepath.Join(root, metaDir, gfid[:2], gfid[2:4], gfid))...)
 		}
 	}
 	slices.Sort(names)
+	names = slices.Compact(names)
 	return names[:min(len(names), maxBlames)], err
+}
+
+// blamesOn names the bricks that a file's marks hold to be behind. One that is healed or removed meanwhile has none.
+func blamesOn(file string) (names []string) {
+	list, counts := make([]byte, 64<<10), make([]byte, 64)
+	n, _ := unix.Listxattr(file, list)
+	for attribute := range strings.SplitSeq(string(list[:max(n, 0)]), "\x00") {
+		name, isBlame := strings.CutPrefix(attribute, blamePrefix)
+		if !isBlame || name == "dirty" {
+			continue
+		}
+		if n, _ := unix.Getxattr(file, attribute, counts); n > 0 && slices.Max(counts[:n]) > 0 {
+			names = append(names, name)
+		}
+	}
+	return names[:min(len(names), maxBlames)]
 }
 
 // TakeOver moves a brick between Kadalu and Stowage. It may be cut short, and run again in either direction.

@@ -51,6 +51,7 @@ func (a *Adoption) moveRecord(ctx context.Context, from, to string) (*corev1.Con
 }
 
 // StopKadalu hides the pool from Kadalu's driver, which goes on serving its other pools, and stops its operator and the pool's servers.
+// It ends with a second check of the bricks, which nothing changes any more.
 func (a *Adoption) StopKadalu(ctx context.Context) (string, error) {
 	if _, err := a.moveRecord(ctx, liveSuffix, asideSuffix); err != nil {
 		return "", err
@@ -66,7 +67,7 @@ func (a *Adoption) StopKadalu(ctx context.Context) (string, error) {
 			return fmt.Sprintf("waiting for Kadalu's pod %s to stop", a.serverPodKey(i)), err
 		}
 	}
-	return "", nil
+	return a.checkAgain(ctx)
 }
 
 func (a *Adoption) pauseOperator(ctx context.Context) (string, error) {

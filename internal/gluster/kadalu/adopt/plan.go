@@ -145,7 +145,38 @@ func (a *Adoption) Check(ctx context.Context, plan Plan) (findings []brick.Findi
 		return findings, "", visit.Refusef("%s", strings.Join(faults, "\n"))
 	}
 	a.Bricks = next.Spec.Bricks
-	return findings, "", checkNoneIsHollow(plan, findings)
+	return findings, "", checkNoneIsEmptied(plan, findings)
+}
+
+// secondLook ends the name of checkAgain's round.
+const secondLook = "-again"
+
+// checkAgain looks at the bricks once Kadalu's servers have stopped. Check may be days old, and a node may have lost its disk since.
+func (a *Adoption) checkAgain(ctx context.Context) (string, error) {
+	plan, err := a.planPool(ctx)
+	if err != nil {
+		return "", err
+	}
+	plan.Pool.Spec.Bricks = a.Bricks
+	findings, waiting, err := visit.Look(ctx, a.Visitor, a.Round+secondLook, a.Bricks)
+	if waiting != "" || err != nil {
+		return waiting, err
+	}
+	fault := checkNoneIsEmptied(plan, findings)
+	for i, found := range findings {
+		err := judge(plan, i, found)
+		if err == nil && found.FileSystemUUID != a.Bricks[i].FileSystemUUID {
+			err = errors.New("its disk has been formatted since the first check")
+		}
+		if err != nil {
+			fault = fmt.Errorf("brick %d (%s): %w", i, visit.Name(a.Bricks[i]), err)
+			break
+		}
+	}
+	if fault != nil {
+		return "", visit.Refusef("%w. No brick has been changed; `stowage pool adopt %s --revert` starts Kadalu again", fault, a.Name)
+	}
+	return "", nil
 }
 
 // judge says why some storage is not the brick that Kadalu's record says it is.
@@ -171,19 +202,31 @@ func judge(plan Plan, index int, found brick.Finding) error {
 	return nil
 }
 
-// checkNoneIsHollow refuses a brick without the volumes that the others of its set have. Kadalu
-// gives its id to any empty directory, and such a brick can become the source of a heal.
-func checkNoneIsHollow(plan Plan, findings []brick.Finding) error {
+// checkNoneIsEmptied refuses a brick that lacks what another of its set has, unless the set knows. Kadalu gives its id to
+// any empty directory. Only a mark on the root keeps such a brick from being the source of a heal: one on a file does not.
+func checkNoneIsEmptied(plan Plan, findings []brick.Finding) error {
+	if plan.Pool.Spec.Disperse != nil {
+		return nil
+	}
 	size := plan.Pool.Spec.SetSize()
 	for i, found := range findings {
-		set := findings[i-i%size:][:size]
-		blamed := func(other brick.Finding) bool {
-			return slices.Contains(other.Blames, volfile.ClientName(plan.Pool.Name, i))
+		first := i - i%size
+		set := findings[first:][:size]
+		blames := func(witness brick.Finding, index int) bool {
+			return slices.Contains(witness.RootBlames, volfile.ClientName(plan.Pool.Name, index))
 		}
-		if found.Hollow && plan.Pool.Spec.Disperse == nil && !slices.ContainsFunc(set, blamed) &&
-			slices.ContainsFunc(set, func(other brick.Finding) bool { return !other.Hollow }) {
-			return visit.Refusef("brick %d (%s) has no files, and the others of its set do not know that, so a heal could erase theirs; "+
-				"stop its server, and mount its own disk there", i, visit.Name(plan.Pool.Spec.Bricks[i]))
+		if slices.ContainsFunc(set, func(witness brick.Finding) bool { return blames(witness, i) }) {
+			continue
+		}
+		// A brick that has missed a deletion has more. It takes a third brick, which agrees with this one, to say so.
+		third := slices.Delete(slices.Clone(set), i-first, i-first+1)
+		for j, other := range set {
+			stale := func(witness brick.Finding) bool { return witness.Names == found.Names && blames(witness, first+j) }
+			if other.Names > found.Names && !slices.ContainsFunc(third, stale) {
+				return visit.Refusef("brick %d (%s) lacks files that brick %d has, and its set does not hold it to be behind, so a heal could erase theirs; "+
+					"if it has lost its disk, stop its server and mount that, or else let Kadalu finish its heals and try again",
+					i, visit.Name(plan.Pool.Spec.Bricks[i]), first+j)
+			}
 		}
 	}
 	return nil

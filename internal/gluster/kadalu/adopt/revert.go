@@ -21,6 +21,10 @@ func (a *Adoption) Revert(ctx context.Context, reached Reached) (string, error) 
 		return "", visit.Refusef("there is nothing to go back to, since ConfigMap %s/%s cannot be read (%w); restore it, or to keep the pool, remove this operation's finalizer",
 			a.Namespace, ConfigMapName, err)
 	}
+	// A disk that a task has mounted read-only cannot be mounted by its server.
+	if ended, err := a.Visitor.End(ctx, a.Round+secondLook, len(a.Bricks)); err != nil || !ended {
+		return "waiting for the tasks that read the bricks to end", err
+	}
 	if _, aside := info.Data[a.Name+asideSuffix]; aside && reached.Bricks {
 		if waiting, err := a.stopPool(ctx, reached); waiting != "" || err != nil {
 			return waiting, err
