@@ -255,3 +255,28 @@ func TestABrickEmptiedWhileThePodsRunIsNotTaken(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAnEditToAVolumeOutlivesItsSwap(t *testing.T) {
+	for name, begun := range map[string]bool{"before its deletion": false, "during its deletion": true} {
+		t.Run(name, func(t *testing.T) {
+			w := withKadalu(t)
+			pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: w.name}}
+			reclaim := func(policy string) {
+				patch := fmt.Appendf(nil, `{"spec":{"persistentVolumeReclaimPolicy":%q}}`, policy)
+				w.must(server.Client.Patch(t.Context(), pv, client.RawPatch("application/merge-patch+json", patch)))
+			}
+			reclaim("Delete")
+			for w.op.Status.Step != "SwitchingVolumes" || !w.get("pool-"+w.name+"-adoption", &corev1.ConfigMap{}) || begun && pv.DeletionTimestamp == nil {
+				if strings.Contains(w.visit(), awaitsUser) {
+					t.Fatal("the swap was not caught halfway")
+				}
+				w.get(w.name, pv)
+			}
+			reclaim("Retain")
+			w.until(awaitsUser)
+			if w.get(w.name, pv); pv.Spec.CSI.Driver != v1alpha1.PoolDriver || pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain {
+				t.Errorf("the volume is %+v", pv.Spec)
+			}
+		})
+	}
+}

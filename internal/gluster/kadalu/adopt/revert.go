@@ -87,7 +87,7 @@ func (a *Adoption) stopPool(ctx context.Context, reached Reached) (string, error
 			return "", err
 		}
 	}
-	if err := a.replaceVolumes(ctx, next, len(volumes.kadalus)); err != nil || a.Pool == nil {
+	if err := a.replaceVolumes(ctx, volumes.adopted, next, len(volumes.kadalus)); err != nil || a.Pool == nil {
 		return "", err
 	}
 	if a.Pool.DeletionTimestamp == nil {

@@ -96,16 +96,22 @@ func (a *Adoption) SwitchVolumes(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	if err := a.replaceVolumes(ctx, next, len(volumes.adopted)); err != nil {
+	if err := a.replaceVolumes(ctx, volumes.kadalus, next, len(volumes.adopted)); err != nil {
 		return "", err
 	}
 	return "", pool.ReleaseVolumes(ctx, a.Live, a.Name)
 }
 
-func (a *Adoption) replaceVolumes(ctx context.Context, next []corev1.PersistentVolume, done int) error {
+// replaceVolumes puts each of next in the place of the one of old from which it was made.
+func (a *Adoption) replaceVolumes(ctx context.Context, old, next []corev1.PersistentVolume, done int) error {
 	total := done + len(next)
 	for batch := range slices.Chunk(next, batchSize) {
-		if err := a.replace(ctx, replacements{Volumes: batch}); err != nil {
+		versions := map[string]string{}
+		for _, pv := range old[:len(batch)] {
+			versions[pv.Name] = pv.ResourceVersion
+		}
+		old = old[len(batch):]
+		if err := a.replace(ctx, replacements{Volumes: batch, Versions: versions}); err != nil {
 			return err
 		}
 		done += len(batch)

@@ -3,6 +3,7 @@ package adopt
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +28,12 @@ const (
 type replacements struct {
 	Volumes []corev1.PersistentVolume `json:"volumes,omitempty"`
 	Classes []storagev1.StorageClass  `json:"classes,omitempty"`
+	// Versions has, by name, the resourceVersion of the volume from which each successor was made.
+	Versions map[string]string `json:"versions,omitempty"`
 }
+
+// errEdited makes a step start over, from the volumes as they are now.
+var errEdited = errors.New("it was edited meanwhile, and will be read again")
 
 func (a *Adoption) journal() *corev1.ConfigMap {
 	labels := settings.Labels("adoption")
@@ -43,6 +49,15 @@ func (a *Adoption) replace(ctx context.Context, next replacements) error {
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err
+	}
+	for name, version := range next.Versions {
+		var live corev1.PersistentVolume
+		if err := a.Live.Get(ctx, client.ObjectKey{Name: name}, &live); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if live.ResourceVersion != version {
+			return fmt.Errorf("replace %s: %w", name, errEdited)
+		}
 	}
 	// What the API server would refuse must not cost the old object.
 	for _, object := range next.objects() {
@@ -78,16 +93,42 @@ func (a *Adoption) finishReplacing(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(journal.Data[journalKey]), &next); err != nil {
 		return fmt.Errorf("read ConfigMap %s: %w", journal.Name, err)
 	}
+	if err := a.keepLateEdits(ctx, journal, next); err != nil {
+		return err
+	}
+	var edited error
 	for _, object := range next.objects() {
-		if err := a.put(ctx, object); err != nil {
+		if err := a.put(ctx, object, next.Versions[object.GetName()]); errors.Is(err, errEdited) {
+			edited = fmt.Errorf("replace %s: %w", object.GetName(), err)
+		} else if err != nil {
 			return fmt.Errorf("replace %s: %w", object.GetName(), err)
 		}
 	}
-	return client.IgnoreNotFound(a.Live.Delete(ctx, journal))
+	return errors.Join(edited, client.IgnoreNotFound(a.Live.Delete(ctx, journal)))
 }
 
-// put deletes an object of the same name that has another driver, and creates this one.
-func (a *Adoption) put(ctx context.Context, want client.Object) error {
+// keepLateEdits stores what was done to the spec of a volume whose deletion has begun, and cannot be taken back.
+func (a *Adoption) keepLateEdits(ctx context.Context, journal *corev1.ConfigMap, next replacements) error {
+	for i := range next.Volumes {
+		want, live := &next.Volumes[i], &corev1.PersistentVolume{}
+		if err := a.Live.Get(ctx, client.ObjectKeyFromObject(want), live); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if live.DeletionTimestamp != nil && driverOf(live) != driverOf(want) {
+			live.Spec.CSI, live.Spec.MountOptions = want.Spec.CSI, want.Spec.MountOptions
+			want.Spec = live.Spec
+		}
+	}
+	text, err := json.Marshal(next)
+	if err != nil || string(text) == journal.Data[journalKey] {
+		return err
+	}
+	journal.Data[journalKey] = string(text)
+	return a.Live.Update(ctx, journal)
+}
+
+// put deletes an object of the same name that has another driver, and creates this one. Given a version, it leaves any other alone.
+func (a *Adoption) put(ctx context.Context, want client.Object, version string) error {
 	var have client.Object = &storagev1.StorageClass{}
 	if _, isVolume := want.(*corev1.PersistentVolume); isVolume {
 		have = &corev1.PersistentVolume{}
@@ -98,6 +139,8 @@ func (a *Adoption) put(ctx context.Context, want client.Object) error {
 		return err
 	case driverOf(have) == driverOf(want):
 		return nil
+	case version != "" && have.GetResourceVersion() != version && have.GetDeletionTimestamp() == nil:
+		return errEdited
 	default:
 		if err := a.drop(ctx, have); client.IgnoreNotFound(err) != nil {
 			return err
@@ -109,7 +152,7 @@ func (a *Adoption) put(ctx context.Context, want client.Object) error {
 // drop erases no data: a driver does that only for a volume whose claim is gone. The claim is Lost until the successor is there.
 func (a *Adoption) drop(ctx context.Context, object client.Object) error {
 	if object.GetDeletionTimestamp() == nil {
-		if err := a.Live.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); err != nil {
+		if err := a.Live.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}); err != nil {
 			return err
 		}
 	}
