@@ -87,6 +87,8 @@ func (s Store) adopt(record Record) error {
 	switch {
 	case err == nil && (existing.Name != record.Name || existing.Origin != record.Origin):
 		return fmt.Errorf("its name is %w by another volume of the pool", ErrInUse)
+	case err == nil && existing.Kind.IsFile():
+		return s.moveImageIn(existing)
 	case !errors.Is(err, ErrNotFound):
 		return err
 	case record.Kind == WholePool:
@@ -96,11 +98,9 @@ func (s Store) adopt(record Record) error {
 		return err
 	}
 	if record.Kind.IsFile() {
-		err = s.adoptImage(&record)
-	} else {
-		err = s.adoptDirectory(&record)
+		return s.adoptImage(record)
 	}
-	if err != nil {
+	if err := s.adoptDirectory(&record); err != nil {
 		return err
 	}
 	return s.write(record)
@@ -124,16 +124,31 @@ func (s Store) adoptDirectory(record *Record) error {
 	return err
 }
 
-func (s Store) adoptImage(record *Record) error {
+// adoptImage writes the record before it moves the image, because HandBack goes by records.
+func (s Store) adoptImage(record Record) error {
+	stat, err := Fresh(filepath.Join(s.Root, record.Origin))
+	if errors.Is(err, fs.ErrNotExist) {
+		stat, err = Fresh(s.Path(record)) // moved, and left without a record
+	}
+	if err != nil {
+		return err
+	}
+	record.SizeBytes = max(record.SizeBytes, int64(stat.Size))
 	if _, err := s.makeDir(record.Name); err != nil {
 		return err
 	}
-	if err := move(filepath.Join(s.Root, record.Origin), s.Path(*record)); err != nil {
+	if err := s.write(record); err != nil {
 		return err
 	}
-	stat, err := Fresh(s.Path(*record))
-	record.SizeBytes = max(record.SizeBytes, int64(stat.Size))
-	return err
+	return s.moveImageIn(record)
+}
+
+func (s Store) moveImageIn(record Record) error {
+	from := filepath.Join(s.Root, record.Origin)
+	if _, err := os.Lstat(from); err != nil {
+		return s.absent(err)
+	}
+	return move(from, s.Path(record))
 }
 
 // move renames a file unless that has been done. It replaces nothing.

@@ -121,3 +121,24 @@ func TestAPointerWithKadalusNameForASetIsFollowed(t *testing.T) {
 		expectAt(t, filepath.Join(root, name), []byte(name), 0)
 	}
 }
+
+func TestAnImageHasItsRecordBeforeItMoves(t *testing.T) {
+	_, store := newPool(t, v1alpha1.PoolReplica1, 1)
+	image := volume.Record{Name: "raw", Kind: volume.Block, Origin: "rawblock/aa/bb/raw", SizeBytes: 8 * mib}
+	data, origin := layLikeKadalu(t, store, image.Origin, false), filepath.Join(store.Root, image.Origin)
+	cutShort := func() {
+		t.Helper()
+		must(t, errors.Join(os.MkdirAll(filepath.Dir(store.Path(image)), 0o700), os.WriteFile(store.Path(image), nil, 0o600)))
+		if store.Adopt([]volume.Record{image}) == nil {
+			t.Fatal("the image was moved onto another file")
+		}
+		_, err := store.Get(image.Name)
+		must(t, errors.Join(err, os.Remove(store.Path(image))))
+	}
+	cutShort()
+	must(t, store.HandBack())
+	expectAt(t, origin, data, 0)
+	cutShort()
+	must(t, store.Adopt([]volume.Record{image}))
+	expectAt(t, store.Path(image), data, 0)
+}
