@@ -280,3 +280,12 @@ func TestAnEditToAVolumeOutlivesItsSwap(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartOfASingleVolumePoolIsRefused(t *testing.T) {
+	w := withKadalu(t)
+	var info corev1.ConfigMap
+	w.get("kadalu-info", &info)
+	info.Data[w.name+".info"] = strings.Replace(info.Data[w.name+".info"], `"single_pv_per_pool":false`, `"single_pv_per_pool":true`, 1)
+	w.must(server.Client.Update(t.Context(), &info))
+	w.until("would show the whole pool")
+}

@@ -83,6 +83,9 @@ func recordOf(pv *corev1.PersistentVolume, single bool) (volume.Record, error) {
 	switch {
 	case pv.DeletionTimestamp != nil:
 		return record, errors.New("it is being deleted; let that finish")
+	case single && path.Clean("/"+record.Origin) != "/":
+		return record, fmt.Errorf("it is the directory %q of a pool that is one volume, and would show the whole pool here; "+
+			"give it no path, and mount that directory as a subPath", record.Origin)
 	case single:
 		record.Name, record.Kind, record.Origin = wholePoolName, volume.WholePool, ""
 		return record, nil
