@@ -289,3 +289,27 @@ func TestAPartOfASingleVolumePoolIsRefused(t *testing.T) {
 	w.must(server.Client.Update(t.Context(), &info))
 	w.until("would show the whole pool")
 }
+
+func TestGoingBackIgnoresAnotherPoolOfTheName(t *testing.T) {
+	w := withKadalu(t)
+	before := w.kadalu()
+	for range 100 {
+		if w.visit(); w.storage[w.path(1)].Stamp != nil {
+			break
+		}
+	}
+	w.react = func() {}
+	other := &v1alpha1.StoragePool{
+		ObjectMeta: metav1.ObjectMeta{Name: w.name},
+		Spec:       v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, Bricks: []v1alpha1.Brick{{Node: "node-h0", Path: w.path(9)}}},
+	}
+	w.create(other)
+	w.must(server.Client.Delete(t.Context(), w.op))
+	w.until("waiting for Kadalu's pod")
+	w.must(server.Client.Delete(t.Context(), other)) // fails if going back has deleted it
+	w.react = w.runServers
+	w.until("gone")
+	if diff := cmp.Diff(before, w.kadalu()); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -139,7 +139,8 @@ func (p *Pass) leave(ctx context.Context) (*reconcile.Outcome, error) {
 	if err != nil && !poolGone {
 		return nil, err
 	}
-	if !poolGone && p.Op.Started() && !p.Op.Finished() && kind.Cancel != nil {
+	// What was to make a pool has work to undo even if another has taken the name. Its Pool is then nil.
+	if (!poolGone || kind.MakesPool) && p.Op.Started() && !p.Op.Finished() && kind.Cancel != nil {
 		if waiting, err := kind.Cancel(ctx, p); waiting != nil || err != nil {
 			return waiting, err
 		}

@@ -66,7 +66,8 @@ func (a *Adoption) stopPool(ctx context.Context, reached Reached) (string, error
 	if err != nil {
 		return "", err
 	}
-	if err := volumes.checkNoneIsNewer(); err != nil {
+	// Until then the pool makes no volume, so any are those of another pool of its name.
+	if err := volumes.checkNoneIsNewer(); err != nil && reached.Volumes {
 		return "", err
 	}
 	if waiting, err := a.awaitNoUsers(ctx, volumes.adopted); waiting != "" || err != nil {
