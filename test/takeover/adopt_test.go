@@ -313,3 +313,17 @@ func TestGoingBackIgnoresAnotherPoolOfTheName(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestABrickLostDuringTheSwitchKeepsNoClaimDown(t *testing.T) {
+	w := withKadalu(t)
+	for w.op.Status.Step != "SwitchingVolumes" {
+		if strings.Contains(w.visit(), awaitsUser) {
+			t.Fatal("the switch was not caught")
+		}
+	}
+	var pool v1alpha1.StoragePool
+	w.get(w.name, &pool)
+	pool.Status.Health, pool.Status.Bricks[1].State = v1alpha1.PoolDegraded, v1alpha1.BrickDown
+	w.must(server.Client.Status().Update(t.Context(), &pool))
+	w.until(awaitsUser)
+}

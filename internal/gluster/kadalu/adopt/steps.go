@@ -84,7 +84,8 @@ func (a *Adoption) SwitchVolumes(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if waiting := pool.AwaitEveryBrick(a.Pool); waiting != "" {
+	// Every brick has been up. One that is lost since must not keep all claims down.
+	if waiting := pool.AwaitServing(a.Pool); waiting != "" {
 		return waiting, nil
 	}
 	if err := a.Records.Adopt(ctx, a.Pool, claimed); err != nil {
