@@ -46,12 +46,19 @@ func (f *files) steps(ctx context.Context, more []string) ([]change.Step, error)
 	}
 	applier := sync.OnceValues(func() (*service.Applier, error) { return newApplier(ctx, f.env, f.options) })
 	steps := make([]change.Step, len(documents))
+	var refusals []error
 	for i, document := range documents {
 		step, err := f.step(ctx, document, applier)
 		if err != nil {
-			return nil, err
+			// A failure that is no document's would only be repeated.
+			if refusals = append(refusals, err); !strings.HasPrefix(err.Error(), document.String()) {
+				break
+			}
 		}
 		steps[i] = located{step, document}
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
 	}
 	return steps, nil
 }

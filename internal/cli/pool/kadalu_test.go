@@ -62,3 +62,11 @@ func TestAManifestNeverTakesBricksFromKadalu(t *testing.T) {
 		t.Errorf("pool %s was made", made[0].Name)
 	}
 }
+
+func TestEveryRefusedManifestIsNamed(t *testing.T) {
+	manifest := func(name string) string {
+		return "---\napiVersion: kadalu-operator.storage/v1alpha1\nkind: KadaluStorage\nmetadata: {name: " + name +
+			"}\nspec:\n  type: Replica1\n  storage: [{node: n1, device: /srv/a.img}]\n"
+	}
+	start(t).Run(t, "apply", "--dry-run", "-f", saved(t, []byte(manifest("one")+manifest("two")))).Fails(t, 1, "one is refused", "two is refused")
+}
