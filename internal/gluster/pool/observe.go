@@ -21,9 +21,25 @@ func (p *pass) observe(ctx context.Context) (err error) {
 	}
 	for _, m := range Members(p.pool) {
 		p.record(m, p.seen[m.Index])
+		p.recallGeneration(m)
 	}
 	sumUp(&p.pool.Spec, &p.pool.Status, !p.offered)
 	return p.findOutdatedMounts(ctx)
+}
+
+// recallGeneration gives a brick that was lost before its pool was imported or re-created
+// the generation that its peers remember. They would take a lower successor for a replaced brick.
+func (p *pass) recallGeneration(m Member) {
+	// A replacement tells by the generation whether it has swapped the storage yet.
+	mayBeReplacing := p.pool.Status.Operation != "" && p.pool.Annotations[v1alpha1.HoldVolumesAnnotation] == ""
+	if m.Status.Stamped || mayBeReplacing {
+		return
+	}
+	for _, peer := range p.seen {
+		if ledger := peer.Report.Ledger; ledger != nil {
+			m.Status.Generation = max(m.Status.Generation, ledger.Heard[m.Index].Generation)
+		}
+	}
 }
 
 func (p *pass) record(m Member, seen *Sighting) {
