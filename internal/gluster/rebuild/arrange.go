@@ -48,6 +48,9 @@ func Arrange(given []Found) (Arrangement, error) {
 			return Arrangement{}, err
 		}
 	}
+	if blank, err = a.dropUnjoined(described, blank); err != nil {
+		return Arrangement{}, err
+	}
 	if err := a.fill(blank); err != nil {
 		return Arrangement{}, err
 	}

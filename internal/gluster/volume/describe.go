@@ -10,4 +10,6 @@ type Description struct {
 	Spec v1alpha1.StoragePoolSpec `json:"spec"`
 	// Generations tell each brick from the storage that it has replaced.
 	Generations []int32 `json:"generations"`
+	// SetStates has the sets that were joining or leaving.
+	SetStates []v1alpha1.SetInTransit `json:"setStates,omitempty"`
 }

@@ -25,7 +25,7 @@ func (s Store) Describe(pool *v1alpha1.StoragePool) error {
 	}
 	var have Description
 	_ = json.Unmarshal(text, &have) // one that is absent or damaged is written anew
-	want := Description{Serial: have.Serial, Spec: *pool.Spec.Portable()}
+	want := Description{Serial: have.Serial, Spec: *pool.Spec.Portable(), SetStates: pool.Status.SetStates}
 	for _, brick := range pool.Status.Bricks {
 		want.Generations = append(want.Generations, brick.Generation)
 	}
