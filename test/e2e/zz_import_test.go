@@ -32,7 +32,8 @@ func TestImportingAPoolIntoANewCluster(t *testing.T) {
 	old.refused("still runs", append([]string{"pool", "import"}, onPaths(name, "n1")...)...)
 	archives := old.abandon(name, claim.Spec.VolumeName)
 
-	// Each brick comes back on another node, under another path.
+	// Each brick comes back on another node, under another path. From here on old is
+	// dead, so nothing above may leave a cleanup that needs its client, or a file in its lab.
 	u := fresh(t, installed)
 	var bricks []string
 	for i, node := range []string{"n3", "n1", "n2"} {
@@ -87,7 +88,7 @@ func (u user) tar(node string, input []byte, args ...string) []byte {
 	cmd, err := u.rig.Command(u.Context(), node, append([]string{"tar", "--xattrs", "--xattrs-include=*", "--numeric-owner", "--sparse", "-p"}, args...)...)
 	u.must(err)
 	cmd.Stdin = bytes.NewReader(input)
-	output, err := cmd.Output()
+	output, err := rig.Output(cmd)
 	u.must(err)
-	return output
+	return []byte(output)
 }
