@@ -134,7 +134,7 @@ func setQuotas(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	if err := p.putSets(ctx, v1alpha1.SetStandby, p.addedSets()...); err != nil {
 		return nil, err
 	}
-	return p.finish(ctx, spread.Quotas, "starting the volumes' quotas on the new bricks")
+	return p.finish(ctx, spread.Quotas, "readying directories and quotas for the new bricks")
 }
 
 // finish waits for work that moves no file.

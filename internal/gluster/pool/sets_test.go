@@ -59,13 +59,13 @@ func (s *sets) mounted() []string { return strings.Fields(setNames.FindStringSub
 
 func (s *sets) exec(_ context.Context, pod *corev1.Pod, command ...string) (string, error) {
 	var answer any
-	switch {
-	case command[1] == pooltask.ReportFile:
+	switch command[1] {
+	case pooltask.ReportFile:
 		var request pooltask.Request
 		s.must(json.Unmarshal([]byte(pod.Spec.Containers[0].Command[2]), &request))
 		s.worked = append(s.worked, request.Move.Task.Work)
 		answer = spread.Report{Left: s.left, Done: s.left.Count == 0 || request.Move.Task.Work != spread.Drain}
-	case command[1] == pooltask.Role:
+	case pooltask.Role:
 		var request pooltask.Request
 		s.must(json.Unmarshal([]byte(command[2]), &request))
 		index := indexAt(pod.Status.PodIP + ":1")

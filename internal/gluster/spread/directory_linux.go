@@ -47,23 +47,25 @@ func openRoot(root string, sets map[int]string) (dir directory, err error) {
 // open makes Gluster copy a subdirectory to the sets that lack it, and fails unless it did.
 func (d directory) open(name string) (dir directory, err error) {
 	dir = directory{copies: map[int]*os.File{}, path: filepath.Join(d.path, name), loan: d.loan}
-	in := func(parent *os.File) (*os.File, error) {
-		fd, err := unix.Openat(int(parent.Fd()), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return nil, &fs.PathError{Op: "open", Path: "/" + dir.path, Err: err}
-		}
-		return os.NewFile(uintptr(fd), "/"+dir.path), nil
-	}
-	if dir.File, err = in(d.File); err != nil {
+	if dir.File, err = openIn(d.File, name, "/"+dir.path); err != nil {
 		return dir, err
 	}
 	for set, parent := range d.copies {
-		if dir.copies[set], err = in(parent); err != nil {
+		if dir.copies[set], err = openIn(parent, name, "/"+dir.path); err != nil {
 			dir.close()
 			return dir, fmt.Errorf("on set %d: %w", set, err)
 		}
 	}
 	return dir, nil
+}
+
+// openIn opens a subdirectory, which errors call shown.
+func openIn(parent *os.File, name, shown string) (*os.File, error) {
+	fd, err := unix.Openat(int(parent.Fd()), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: shown, Err: err}
+	}
+	return os.NewFile(uintptr(fd), shown), nil
 }
 
 // close ignores errors, since nothing was written.

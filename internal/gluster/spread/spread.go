@@ -15,7 +15,7 @@ type Work string
 
 // The kinds of work.
 const (
-	// Quotas starts every volume's quota on a set that no client uses yet.
+	// Quotas readies the directories for a set that no client uses yet, and starts every volume's quota there.
 	Quotas Work = "Quotas"
 	// Layouts has every directory place its new files on all open sets.
 	Layouts Work = "Layouts"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -124,6 +125,11 @@ func (m *Mover) Pass(ctx context.Context) {
 }
 
 func (m *Mover) pass(ctx context.Context) error {
+	if m.Work == Quotas {
+		if err := m.nameSources(ctx); err != nil {
+			return err
+		}
+	}
 	store := m.store()
 	records, unreadable, err := store.List()
 	if err := errors.Join(append(unreadable, err)...); err != nil {
@@ -170,6 +176,11 @@ func (m *Mover) walk(ctx context.Context, dir directory) error {
 	})
 	if err != nil {
 		return err
+	}
+	if dir.path != "" {
+		if err := nameSource(slices.Collect(maps.Values(dir.copies))); err != nil {
+			return err
+		}
 	}
 	if err := dir.shareAttributes(); err != nil {
 		return fmt.Errorf("copy the attributes of /%s: %w", dir.path, err)

@@ -16,6 +16,10 @@ const (
 	closedValue  = "6"
 )
 
+// SourceAttribute is on one set's copy of a directory, from which Gluster heals the others. Over one set it
+// writes none. A client that then copies the directory to a new set takes its owner and mode for zero, and sets them so.
+const SourceAttribute = "trusted.glusterfs.dht.mds"
+
 // addDistributor adds the sets that clients use and the translator that spreads files over them, and returns that one's name.
 func (v Volume) addDistributor(g *graph, secretDir string) string {
 	var sets, closed []string
@@ -35,7 +39,13 @@ func (v Volume) addDistributor(g *graph, secretDir string) string {
 	if len(closed) > 0 {
 		fixed["decommissioned-bricks"], fixed[closedOption] = strings.Join(closed, ","), closedValue+"%"
 	}
-	return g.add(v.Name+"-dht", "cluster/distribute", fixed, sets...)
+	top := g.add(v.Name+"-dht", "cluster/distribute", fixed, sets...)
+	if len(sets) > 1 {
+		return top
+	}
+	// Over one set, the translator does nothing but write its layout into each new directory.
+	// A second one writes that under the name that the first leaves out. Only its presence matters.
+	return g.add(v.Name+"-source", "cluster/distribute", options{"xattr-name": SourceAttribute}, top)
 }
 
 // Mover is the graph of a mount that moves files between sets. It caches nothing.
