@@ -137,19 +137,3 @@ func (d directory) dropStalePointers(leaving int) error {
 	}
 	return nil
 }
-
-// unflag clears the two mode bits with which Gluster flags a file that is moving. After a
-// move that was cut short it takes them for the file's own, and the next move keeps them.
-func (d directory) unflag(name string, set int) error {
-	const flags = unix.S_ISGID | unix.S_ISVTX
-	fd, err := unix.Openat(int(d.copies[set].Fd()), name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil || stat.Mode&(unix.S_IFMT|flags) != unix.S_IFREG|flags {
-		return err
-	}
-	return unix.Chmod(fmt.Sprintf("/proc/self/fd/%d", fd), stat.Mode&^(unix.S_IFMT|flags))
-}

@@ -142,9 +142,22 @@ func fill(t *testing.T, root string) {
 			os.WriteFile(at("plain"), random(20000), 0o640), os.Chown(at("plain"), 1000, 2000), unix.Setxattr(at("plain"), "user.note", []byte("kept"), 0),
 			os.WriteFile(at("empty"), nil, 0o755), os.Chmod(at("empty"), 0o755|fs.ModeSetgid),
 			os.WriteFile(at("linked"), random(3000), 0o600), os.Link(at("linked"), at("again")), os.Link(at("linked"), filepath.Join(root, fmt.Sprint("far", i))),
-			os.Symlink("/nowhere", at("symlink")), unix.Mkfifo(at("fifo"), 0o600),
+			sparse(at("sparse")), os.Symlink("/nowhere", at("symlink")), unix.Mkfifo(at("fifo"), 0o600),
 		))
 	}
+}
+
+// sparse makes a file that starts and ends with a hole, and has data across and between the stripes of a Disperse set.
+func sparse(path string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	for _, at := range []int64{mib - 700, 2*mib + 12345, 3 * mib} {
+		_, failed := file.WriteAt(random(5000), at)
+		err = errors.Join(err, failed)
+	}
+	return errors.Join(err, file.Truncate(4*mib+1), file.Close())
 }
 
 // snapshot describes all that a user can see of a tree.

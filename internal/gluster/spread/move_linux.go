@@ -43,6 +43,9 @@ func (m *Mover) move(dir directory, name string) {
 func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, err error) {
 	path := dir.at(name)
 	before, err := m.setOf(path)
+	if err == nil {
+		err = dir.abandonMove(name, before)
+	}
 	if err != nil || !m.misplaced(dir, name, before) {
 		return 0, false, err
 	}
@@ -54,10 +57,8 @@ func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, er
 		return 0, false, errLinked // Gluster moves those only off a closed set
 	}
 	// Gluster can move a file under a writer, but has corrupted files that way.
-	if count, err := attribute(path, openAttribute); err != nil {
+	if err := checkClosed(path); err != nil {
 		return 0, false, err
-	} else if count != "0" {
-		return 0, false, errOpen
 	}
 	bytes = min(stat.Blocks*512, stat.Size)
 	err = migrate(path)
@@ -78,6 +79,14 @@ func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, er
 		return 0, false, errLinked
 	}
 	return bytes, true, dir.unflag(name, after)
+}
+
+func checkClosed(path string) error {
+	count, err := attribute(path, openAttribute)
+	if err == nil && count != "0" {
+		return errOpen
+	}
+	return err
 }
 
 func (m *Mover) misplaced(dir directory, name string, set int) bool {

@@ -54,6 +54,9 @@ func TestAPoolMovesToANewSetUnderAWriter(t *testing.T) {
 			}
 			// Files take more room on a brick than their quota counts.
 			held := w.census(w.bricksOf(added)[0]).Bytes * store.Fragments
+			if held > 2*mib {
+				t.Errorf("the files take %d bytes, so their holes were filled", held)
+			}
 			if usage, err := store.Usage(record); err != nil || usage.Limit/mib != 50 || usage.Used < held/5 || usage.Used > held {
 				t.Errorf("the quota shows %+v (error %v) for %d bytes", usage, err, held)
 			}
@@ -248,4 +251,26 @@ func TestAMoveThatWasCutShortIsMadeAgain(t *testing.T) {
 	_, err = file.Write(data[:4096])
 	must(t, errors.Join(err, file.Close()))
 	w.expectMoved(path, data)
+}
+
+func TestAFileStaysWritableWhenTheTargetOfItsKilledMoveLeaves(t *testing.T) {
+	t.Parallel()
+	w, path, data, mover, ended := moving(t)
+	must(t, glustertest.Client(mover.Root).Kill())
+	<-ended
+	w.put(0, v1alpha1.SetOpen)
+	w.put(1, v1alpha1.SetClosed)
+	w.finish(w.mover(spread.Drain, 1))
+	if half, err := os.Stat(w.Bricks[1].Root + path[len(w.node):]); err == nil && half.Size() > 0 {
+		t.Errorf("the half copy still has %d bytes", half.Size())
+	}
+	w.remove(1)
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	must(t, err)
+	copy(data, random(4096))
+	_, err = file.Write(data[:4096])
+	must(t, errors.Join(err, file.Sync(), file.Close()))
+	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("the file differs (error %v)", err)
+	}
 }
