@@ -23,6 +23,7 @@ func TestExpandPlansAsksAndIsNotRepeated(t *testing.T) {
 	}{
 		"expand g --path n3:/g":                         {1, "make no whole sets"},
 		"expand g --path n3:/g --path n3:/h":            {1, "fail together"},
+		"expand g --path n1:/g/sub --path n3:/g":        {1, "below or above that of brick 0"},
 		"expand g --path n1:/g --path n3:/g":            {1, "also the storage of brick 0"},
 		"expand g --device n1:sda --device n2:sdb":      {1, "has partitions"},
 		"expand g --type Arbiter":                       {1, "cannot become Arbiter"},

@@ -117,6 +117,9 @@ func (a Admission) checkOverlap(ctx context.Context, pool *v1alpha1.StoragePool,
 		if earlier.Index != m.Index && overlap(earlier, m) {
 			return unfitf("it is also the storage of %s; give each brick its own", earlier)
 		}
+		if earlier.Index != m.Index && nested(pool, m, earlier) {
+			return unfitf("its path is below or above that of %s; give each brick a directory of its own", earlier)
+		}
 	}
 	var pools v1alpha1.StoragePoolList
 	if err := a.Live.List(ctx, &pools); err != nil {
@@ -131,7 +134,7 @@ func (a Admission) checkOverlap(ctx context.Context, pool *v1alpha1.StoragePool,
 		}
 		for _, theirs := range Members(&other) {
 			// Claims decide about disks.
-			if m.Spec.Device == "" && overlap(theirs, m) {
+			if m.Spec.Device == "" && overlap(theirs, m) || nested(pool, m, theirs) {
 				return unfitf("it overlaps %s of pool %s; use other storage", theirs, other.Name)
 			}
 		}
@@ -150,12 +153,22 @@ func overlap(a, b Member) bool {
 	case a.Spec.Node != b.Spec.Node:
 		return false
 	case a.Spec.Path != "" && b.Spec.Path != "":
-		first, second := path.Join(a.Spec.Path, "data/brick")+"/", path.Join(b.Spec.Path, "data/brick")+"/"
-		return strings.HasPrefix(first, second) || strings.HasPrefix(second, first)
+		return oneWithin(path.Join(a.Spec.Path, "data/brick"), path.Join(b.Spec.Path, "data/brick"))
 	case a.Spec.PVC != "":
 		return a.Spec.PVC == b.Spec.PVC
 	}
 	return a.Status.DiskID != "" && a.Status.DiskID == b.Status.DiskID
+}
+
+// nested tells whether clearing the path of a new brick or of another would erase both. A brick with data stays where it is.
+func nested(pool *v1alpha1.StoragePool, m, other Member) bool {
+	fresh := pool.Spec.VolumeID == "" || m.Status.Joining
+	return fresh && m.Spec.Node == other.Spec.Node && m.Spec.Path != "" && other.Spec.Path != "" && oneWithin(m.Spec.Path, other.Spec.Path)
+}
+
+func oneWithin(a, b string) bool {
+	a, b = path.Clean(a)+"/", path.Clean(b)+"/"
+	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
 
 // admit checks each member that has no stamp yet, and claims the disks.

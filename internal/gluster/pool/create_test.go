@@ -79,6 +79,9 @@ func TestOneUnfitBrickLeavesAllUntouched(t *testing.T) {
 		"also the storage of brick 0": func(w *world, s *v1alpha1.StoragePoolSpec) {
 			s.AllowSharedNodes, s.Bricks[1] = true, v1alpha1.Brick{Node: w.nodes[0], Device: "naa." + w.nodes[0]}
 		},
+		"below or above that of brick 1": func(w *world, s *v1alpha1.StoragePoolSpec) {
+			s.AllowSharedNodes, s.Bricks[1], s.Bricks[2] = true, v1alpha1.Brick{Node: w.nodes[1], Path: "/srv/a/b"}, v1alpha1.Brick{Node: w.nodes[1], Path: "/srv/a/"}
+		},
 		"overlaps brick 0": func(w *world, _ *v1alpha1.StoragePoolSpec) {
 			w.must(server.Client.Create(w.Context(), &v1alpha1.StoragePool{
 				ObjectMeta: metav1.ObjectMeta{Name: "a-" + w.name},
