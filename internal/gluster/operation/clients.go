@@ -25,6 +25,8 @@ import (
 
 const (
 	execPatience = 20 * time.Second
+	// cancelPatience is how long a node that is not ready holds a deleted operation.
+	cancelPatience = time.Minute
 	// nudgeAnnotation is put on a pod because any change to one makes the kubelet refresh its Secrets at once.
 	nudgeAnnotation = "stowage.dev/refreshed"
 )
@@ -71,6 +73,9 @@ func (p *Pass) awaitMounts(ctx context.Context, program, path string, current fu
 		if pod.Status.Phase != corev1.PodRunning && !starting {
 			continue // it reads the Secret when it starts
 		}
+		if p.Op.DeletionTimestamp != nil && p.nodeLost(ctx, pod.Spec.NodeName) {
+			continue
+		}
 		point := node.Dirs{Kubelet: p.Settings.KubeletDir}.PoolMount(p.Pool.Name)
 		if pod.Labels[v1alpha1.PoolLabel] == "" {
 			point = provision.MountPoint(provision.RunDir, p.Pool.Name)
@@ -90,6 +95,14 @@ func (p *Pass) awaitMounts(ctx context.Context, program, path string, current fu
 		return p.Wait("%d mounts have not taken up the new layout, such as that of %s; if a node is gone for good, delete the Node", len(behind), behind[0])
 	}
 	return nil, nil
+}
+
+// nodeLost is false for a node that cannot be read, which is then waited for.
+func (p *Pass) nodeLost(ctx context.Context, name string) bool {
+	var node corev1.Node
+	return p.Live.Get(ctx, client.ObjectKey{Name: name}, &node) == nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && p.Now().Sub(c.LastTransitionTime.Time) > cancelPatience
+	})
 }
 
 // nudge has a pod's Secret refreshed, at most every few seconds.

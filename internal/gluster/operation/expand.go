@@ -61,21 +61,8 @@ func (p *Pass) expandedLayout() (layout v1alpha1.PoolLayout, added []int) {
 	return v1alpha1.PoolLayout{Type: p.Pool.Spec.Type, Bricks: slices.Concat(p.Pool.Spec.Bricks[:work.After], work.Bricks)}, added
 }
 
-// checkSettled refuses a pool that is unwell, or that an operation which has vanished left half changed.
-func (p *Pass) checkSettled() error {
-	switch {
-	case p.Pool.Spec.External != nil:
-		return Refusef("pool %s is External; its glusterd looks after its bricks", p.Pool.Name)
-	case p.Pool.Status.Operation != "" && p.Pool.Status.Operation != p.Op.Name:
-		return nil // this plan is made again when its turn comes
-	case p.brickTrouble() != "":
-		return Refusef("pool %s must be well first, and %s", p.Pool.Name, p.brickTrouble())
-	}
-	return nil
-}
-
 func planExpansion(ctx context.Context, p *Pass) (Plan, error) {
-	if err := p.checkSettled(); err != nil {
+	if err := p.checkSettled(ctx); err != nil {
 		return Plan{}, err
 	}
 	work, spec := p.Op.Spec.Work.Expand, &p.Pool.Spec
@@ -164,8 +151,8 @@ func cancelExpansion(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	return nil, p.dropSets(ctx, sets...)
 }
 
-func planRebalance(_ context.Context, p *Pass) (Plan, error) {
-	if err := p.checkSettled(); err != nil {
+func planRebalance(ctx context.Context, p *Pass) (Plan, error) {
+	if err := p.checkSettled(ctx); err != nil {
 		return Plan{}, err
 	}
 	sets := p.Pool.SetsIn(v1alpha1.SetOpen)

@@ -15,7 +15,9 @@ import (
 )
 
 const (
-	stepClosing = "Closing"
+	stepMeasuring = "Measuring"
+	stepClosing   = "Closing"
+	stepStopping  = "StoppingBricks"
 	// censusPatience is how long one visit reads bricks before it stores how far it has come.
 	censusPatience = 10 * time.Second
 	// reservePercent of a set is room to which Gluster moves no file.
@@ -27,7 +29,7 @@ const (
 var setRemoval = Kind{
 	Name: "remove-set", Plan: planSetRemoval, Cancel: cancelSetRemoval,
 	Steps: []Step{
-		{"Measuring", measureSet},
+		{stepMeasuring, measureSet},
 		{stepClosing, func(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 			return p.switchSets(ctx, v1alpha1.SetClosed, p.leavingSet())
 		}},
@@ -37,7 +39,7 @@ var setRemoval = Kind{
 			return p.switchSets(ctx, v1alpha1.SetStandby, p.leavingSet())
 		}},
 		{"CheckingAgain", proveEmpty},
-		{"StoppingBricks", stopSet},
+		{stepStopping, stopSet},
 	},
 	Done: func(p *Pass) string {
 		return fmt.Sprintf("set %d has left pool %s, and its storage was not erased", p.leavingSet(), p.Pool.Name)
@@ -70,7 +72,7 @@ func planSetRemoval(ctx context.Context, p *Pass) (Plan, error) {
 	case !slices.ContainsFunc(p.Pool.SetsIn(v1alpha1.SetOpen), func(other int) bool { return other != set }):
 		return Plan{}, Refusef("set %d is the only one of pool %s, so its files have nowhere to go; first run `stowage pool expand %[2]s`", set, name)
 	}
-	if err := p.checkSettled(); err != nil {
+	if err := p.checkSettled(ctx); err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{Title: fmt.Sprintf("Drain set %d of pool %s, and remove it", set, name), Question: "Remove this set?"}
@@ -80,6 +82,10 @@ func planSetRemoval(ctx context.Context, p *Pass) (Plan, error) {
 			plan.Add("Stop", "%s, without erasing it", m)
 			ownFileSystem = ownFileSystem && m.Spec.Device != ""
 		}
+	}
+	if !p.Pool.SetState(set).Mounted() {
+		plan.Add("Volumes", "stay mounted, and do not use this set")
+		return plan, nil
 	}
 	usage := p.Pool.Status.Sets[set]
 	capacity, room := p.remaining()
@@ -138,6 +144,9 @@ func (p *Pass) readBricks(ctx context.Context, bricks []int, judge func(index in
 func (p *Pass) rewindCensus() { p.Op.Status.Census.Brick, p.Op.Status.Census.Shard = 0, 0 }
 
 func measureSet(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
+	if !p.Pool.SetState(p.leavingSet()).Mounted() {
+		return withdrawSet(ctx, p)
+	}
 	fragments := int64(1)
 	if code := p.Pool.Spec.Disperse; code != nil {
 		fragments = int64(code.Data)
@@ -219,10 +228,12 @@ func cancelSetRemoval(ctx context.Context, p *Pass) (*reconcile.Outcome, error) 
 		return waiting, err
 	}
 	set := p.leavingSet()
-	switch p.Pool.SetState(set) {
-	case v1alpha1.SetRemoved:
+	switch state := p.Pool.SetState(set); {
+	case state == v1alpha1.SetRemoved:
 		return nil, p.dropSets(ctx, set)
-	case v1alpha1.SetStandby, v1alpha1.SetClosed:
+	case !state.Mounted() && p.Op.Status.Step == stepMeasuring:
+		return nil, nil // it was found so, and may have no quotas
+	case state != v1alpha1.SetOpen:
 		if waiting, err := p.switchSets(ctx, v1alpha1.SetClosed, set); waiting != nil || err != nil {
 			return waiting, err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,9 +19,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
-
-// cancelPatience keeps a node that is gone from holding a deleted operation for ever.
-const cancelPatience = time.Minute
 
 // BricksOfSet lists the positions of a set's bricks.
 func BricksOfSet(spec *v1alpha1.StoragePoolSpec, set int) []int {
@@ -47,13 +43,9 @@ func (p *Pass) switchSets(ctx context.Context, state v1alpha1.SetState, sets ...
 		return nil, err
 	}
 	want := volfile.ShapeOf(p.Pool)
-	waiting, err := p.awaitMounts(ctx, "cat", volfile.ShapeFile(p.Pool.Name), func(text string) bool {
+	return p.awaitMounts(ctx, "cat", volfile.ShapeFile(p.Pool.Name), func(text string) bool {
 		return volfile.ParseShape([]byte(text)).Equal(want)
 	})
-	if deleted := p.Op.DeletionTimestamp; deleted != nil && p.Now().Sub(deleted.Time) > cancelPatience {
-		return nil, err
-	}
-	return waiting, err
 }
 
 // dropSets takes sets that no client has out of the pool for good. The pool controller stops their bricks.
@@ -93,7 +85,7 @@ func (c Cluster) AskBricks(of *v1alpha1.StoragePool) pooltask.Ask {
 		text, err := c.Exec(ctx, &pod, command...)
 		switch {
 		case err != nil && members[at].Status.Outdated:
-			return answer, fmt.Errorf("%s runs an older release, which `stowage pool restart %s` replaces: %w", members[at], of.Name, err)
+			return answer, fmt.Errorf("%s runs an older release, which `stowage pool set %s --restart` replaces: %w", members[at], of.Name, err)
 		case err != nil:
 			return answer, fmt.Errorf("%s: %w", members[at], err)
 		}
