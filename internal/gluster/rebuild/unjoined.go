@@ -53,7 +53,7 @@ func (a *Arrangement) inspectSet(set int) (absent int, hollow bool) {
 	hollow = true
 	for index := set * size; index < (set+1)*size; index++ {
 		if found, seated := a.Members[index]; seated {
-			hollow = hollow && found.Hollow
+			hollow = hollow && found.Names == 0
 		} else {
 			absent++
 		}

@@ -38,7 +38,10 @@ func TestTheStorageOfASetInTransitDecidesItsFate(t *testing.T) {
 			described.Generations, described.SetStates = make([]int32, 6), []v1alpha1.SetInTransit{{Set: 1, State: c.state}}
 		}
 		for i, holds := range c.storage {
-			if given[3+i].Hollow = holds == 'h'; holds == 'b' {
+			switch holds {
+			case 'f':
+				given[3+i].Names = 1
+			case 'b':
 				given[3+i].Finding = brick.Finding{Blank: true}
 			}
 		}
