@@ -162,6 +162,8 @@ func (k kadaluInstall) awaitServers(indexes ...int) {
 	k.Helper()
 	for _, i := range indexes {
 		k.awaitInServer(i, `: </dev/tcp/127.0.0.1/24007`)
+		// The kubelet may report the address some seconds after the server listens.
+		k.kubectl("-n", k.namespace, "wait", "--for=jsonpath={.status.podIP}", "--timeout=3m", "pod/"+k.serverPod(i).Name)
 	}
 }
 
