@@ -53,6 +53,12 @@ func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, er
 	if err := unix.Lstat(path, &stat); err != nil {
 		return 0, false, err
 	}
+	// A client that knows a symbolic link cannot follow its move, and fails to read it until it switches
+	// graphs. Special files take no room, so only a drain moves them, just before the clients switch.
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG && !m.lastly {
+		m.putOff = m.Work == Drain
+		return 0, false, nil
+	}
 	if stat.Nlink > 1 && m.Work != Drain {
 		return 0, false, errLinked // Gluster moves those only off a closed set
 	}

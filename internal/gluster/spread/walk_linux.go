@@ -43,6 +43,8 @@ type Mover struct {
 	// quotas has the volumes with a quota, by the directory that bears it.
 	quotas map[string]volume.Record
 	left   Left
+	// putOff is set once a walk has passed over a special file, and lastly once only such files remain.
+	putOff, lastly bool
 
 	mu     sync.Mutex
 	report Report
@@ -104,7 +106,7 @@ func (m *Mover) Run(ctx context.Context) {
 
 // Pass walks the pool once.
 func (m *Mover) Pass(ctx context.Context) {
-	m.left = Left{}
+	m.left, m.putOff = Left{}, false
 	m.note(func(r *Report) { r.Directories = 0 })
 	// Without a set, Gluster lists the others and reports no error.
 	err := m.store().ReachEverySet()
@@ -120,7 +122,8 @@ func (m *Mover) Pass(ctx context.Context) {
 			return
 		}
 		r.Passes++
-		r.Failure, r.Left, r.Done = "", m.left, m.Work != Drain || m.left.Count == 0
+		r.Failure, r.Left, r.Done = "", m.left, m.Work != Drain || m.left.Count == 0 && !m.putOff
+		m.lastly = m.lastly || m.putOff && m.left.Count == 0
 	})
 }
 
