@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
@@ -156,5 +157,35 @@ func TestARunningPodIsBackUnderItsQuotaAfterABrickRestarts(t *testing.T) {
 	})
 	if files := fill(t, dir, 8, func() {}); files > 4 {
 		t.Errorf("%d MiB fitted into 4", files)
+	}
+}
+
+func TestAQuotaHoldsAfterTheBricksAndTheProvisionerAllRestart(t *testing.T) {
+	for name, c := range map[string]struct {
+		sets  int
+		known []string
+	}{"one set, as after an import": {1, nil}, "two sets": {2, []string{"v"}}} {
+		t.Run(name, func(t *testing.T) {
+			pool := glustertest.NewPool(t, v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, Bricks: make([]v1alpha1.Brick, c.sets)})
+			store := volume.Store{Root: pool.Mount(t, volume.QuotaClientFlag), Layout: volume.LayoutOf(&pool.Object.Spec)}
+			record, err := store.Create(volume.Record{Name: "v", Kind: volume.Directory, SizeBytes: 4 * mib}, nil)
+			must(t, errors.Join(err, glustertest.Client(store.Root).Kill()))
+			for _, brick := range pool.Bricks {
+				brick.Stop()
+				brick.Start()
+				brick.Await(v1alpha1.BrickUp)
+			}
+
+			store.Root = pool.Mount(t, volume.QuotaClientFlag, volume.PlainListingFlag)
+			service := &controller.Service{Cluster: &cluster{}, Interval: interval}
+			service.Serve(t.Context(), pool.Object, store.Root, c.known...)
+			glustertest.Eventually(t, "the pool to be read", func() bool {
+				_, err := service.Choose(request("probe", volume.Directory, 1))
+				return err == nil
+			})
+			if usage, err := store.Usage(record); err != nil || usage.Limit/mib != 4 {
+				t.Errorf("the quota shows %+v (error %v)", usage, err)
+			}
+		})
 	}
 }

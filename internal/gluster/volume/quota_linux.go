@@ -31,6 +31,10 @@ var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
 // QuotaClientFlag makes a glusterfs client one that may start quotas.
 const QuotaClientFlag = "--client-pid=-14"
 
+// PlainListingFlag makes a client list a directory without asking about its entries, where the pool has one set.
+// A brick that first meets a volume in such an answer, and not by its name, has no quota for it until it restarts.
+const PlainListingFlag = "--use-readdirp=no"
+
 // HasQuota tells whether Gluster limits and counts the volume's bytes.
 func (s Store) HasQuota(record Record) bool {
 	return record.Kind == Directory && s.Sets > 0 && !record.Unlimited

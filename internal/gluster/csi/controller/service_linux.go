@@ -40,8 +40,10 @@ type Service struct {
 
 // Serve takes on a pool that is, or soon will be, mounted at root with
 // volume.QuotaClientFlag, until ctx ends. It returns the way to pass on the pool's changes.
-func (s *Service) Serve(ctx context.Context, object *v1alpha1.StoragePool, root string) (update func(*v1alpha1.StoragePool)) {
+// known names the volumes that the pool is expected to have.
+func (s *Service) Serve(ctx context.Context, object *v1alpha1.StoragePool, root string, known ...string) (update func(*v1alpha1.StoragePool)) {
 	p := newPool(object, root)
+	p.known = known
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pools == nil {

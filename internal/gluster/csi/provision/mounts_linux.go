@@ -64,7 +64,11 @@ func (m *mounts) reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if running == nil {
-		m.start(ctx, &pool)
+		known, err := m.volumesOf(ctx, pool.Name)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		m.start(ctx, &pool, known)
 	}
 	if pool.Status.Operation != "" {
 		return reconcile.Result{RequeueAfter: time.Second}, nil // it may be waiting for this mount to switch graphs
@@ -107,7 +111,21 @@ func (m *mounts) copySecret(ctx context.Context, pool *v1alpha1.StoragePool) err
 	return nil
 }
 
-func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
+// volumesOf names those of a pool's volumes that have a PersistentVolume.
+func (m *mounts) volumesOf(ctx context.Context, pool string) (names []string, err error) {
+	var all corev1.PersistentVolumeList
+	err = m.cached.List(ctx, &all)
+	for i := range all.Items {
+		if pv := &all.Items[i]; IsOurs(pv) {
+			if id, malformed := volume.ParseID(pv.Spec.CSI.VolumeHandle); malformed == nil && id.Pool == pool {
+				names = append(names, id.Name)
+			}
+		}
+	}
+	return names, err
+}
+
+func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool, known []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
@@ -116,7 +134,7 @@ func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
 	fuse := mount.Client{Pool: pool.Name, SecretDir: m.secretDir(pool.Name), Point: MountPoint(m.RunDir, pool.Name)}
 	fuse.Flags = []string{volume.NoDevicesFlag}
 	if pool.Spec.Type != v1alpha1.PoolExternal {
-		fuse.Flags = append(fuse.Flags, volume.QuotaClientFlag)
+		fuse.Flags = append(fuse.Flags, volume.QuotaClientFlag, volume.PlainListingFlag)
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var client sync.WaitGroup
@@ -125,7 +143,7 @@ func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
 			slog.Warn("cannot clear up after a pool", "pool", fuse.Pool, "cause", err)
 		}
 	})
-	m.running[pool.Name] = &mounted{uid: pool.UID, update: m.service.Serve(ctx, pool, fuse.Point), stop: func() {
+	m.running[pool.Name] = &mounted{uid: pool.UID, update: m.service.Serve(ctx, pool, fuse.Point, known...), stop: func() {
 		cancel()
 		client.Wait()
 		m.mu.Lock()
