@@ -161,12 +161,9 @@ func TestARunningPodIsBackUnderItsQuotaAfterABrickRestarts(t *testing.T) {
 }
 
 func TestAQuotaHoldsAfterTheBricksAndTheProvisionerAllRestart(t *testing.T) {
-	for name, c := range map[string]struct {
-		sets  int
-		known []string
-	}{"one set, as after an import": {1, nil}, "two sets": {2, []string{"v"}}} {
+	for name, sets := range map[string]int{"one set": 1, "two sets": 2} {
 		t.Run(name, func(t *testing.T) {
-			pool := glustertest.NewPool(t, v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, Bricks: make([]v1alpha1.Brick, c.sets)})
+			pool := glustertest.NewPool(t, v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, Bricks: make([]v1alpha1.Brick, sets)})
 			store := volume.Store{Root: pool.Mount(t, volume.QuotaClientFlag), Layout: volume.LayoutOf(&pool.Object.Spec)}
 			record, err := store.Create(volume.Record{Name: "v", Kind: volume.Directory, SizeBytes: 4 * mib}, nil)
 			must(t, errors.Join(err, glustertest.Client(store.Root).Kill()))
@@ -178,13 +175,20 @@ func TestAQuotaHoldsAfterTheBricksAndTheProvisionerAllRestart(t *testing.T) {
 
 			store.Root = pool.Mount(t, volume.QuotaClientFlag, volume.PlainListingFlag)
 			service := &controller.Service{Cluster: &cluster{}, Interval: interval}
-			service.Serve(t.Context(), pool.Object, store.Root, c.known...)
+			service.Serve(t.Context(), pool.Object, store.Root)
 			glustertest.Eventually(t, "the pool to be read", func() bool {
 				_, err := service.Choose(request("probe", volume.Directory, 1))
 				return err == nil
 			})
 			if usage, err := store.Usage(record); err != nil || usage.Limit/mib != 4 {
 				t.Errorf("the quota shows %+v (error %v)", usage, err)
+			}
+			// One set that keeps the quota hides another that does not.
+			err = store.SetLimit(record, record.SizeBytes)
+			for i, brick := range pool.Bricks {
+				if err != nil || strings.Contains(brick.Log(), "non-namespace inode") {
+					t.Errorf("brick %d refuses the volume's limit (error %v)", i, err)
+				}
 			}
 		})
 	}

@@ -31,8 +31,8 @@ var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
 // QuotaClientFlag makes a glusterfs client one that may start quotas.
 const QuotaClientFlag = "--client-pid=-14"
 
-// PlainListingFlag makes a client list a directory without asking about its entries, where the pool has one set.
-// A brick that first meets a volume in such an answer, and not by its name, has no quota for it until it restarts.
+// PlainListingFlag makes a client look up each name that it has listed. Only a client's first
+// lookup asks for the quota's mark, and a restarted brick that is never asked has no quota.
 const PlainListingFlag = "--use-readdirp=no"
 
 // HasQuota tells whether Gluster limits and counts the volume's bytes.

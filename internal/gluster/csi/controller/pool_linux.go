@@ -27,7 +27,6 @@ const roomAdvice = "ask for less, or delete volumes (see `stowage volume ls`)"
 type pool struct {
 	name   string
 	store  volume.Store
-	known  []string
 	object atomic.Pointer[v1alpha1.StoragePool]
 
 	mu          sync.Mutex
@@ -78,10 +77,6 @@ func (p *pool) refresh() error {
 	// With a set out of reach, Gluster lists the others and reports no error.
 	if !p.object.Load().Serving() || p.held() {
 		return volume.ErrNotMounted
-	}
-	// Bricks that have just started must meet each volume by name first: see volume.PlainListingFlag.
-	for _, name := range p.known {
-		_, _ = p.store.Get(name) // the listing tells what there is
 	}
 	records, unreadable, err := p.store.List()
 	if err != nil {

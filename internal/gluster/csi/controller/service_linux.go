@@ -40,10 +40,8 @@ type Service struct {
 
 // Serve takes on a pool that is, or soon will be, mounted at root with
 // volume.QuotaClientFlag, until ctx ends. It returns the way to pass on the pool's changes.
-// known names the volumes that the pool is expected to have.
-func (s *Service) Serve(ctx context.Context, object *v1alpha1.StoragePool, root string, known ...string) (update func(*v1alpha1.StoragePool)) {
+func (s *Service) Serve(ctx context.Context, object *v1alpha1.StoragePool, root string) (update func(*v1alpha1.StoragePool)) {
 	p := newPool(object, root)
-	p.known = known
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pools == nil {

@@ -64,11 +64,7 @@ func (m *mounts) reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if running == nil {
-		known, err := m.volumesOf(ctx, pool.Name)
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		m.start(ctx, &pool, known)
+		m.start(ctx, &pool)
 	}
 	if pool.Status.Operation != "" {
 		return reconcile.Result{RequeueAfter: time.Second}, nil // it may be waiting for this mount to switch graphs
@@ -111,21 +107,7 @@ func (m *mounts) copySecret(ctx context.Context, pool *v1alpha1.StoragePool) err
 	return nil
 }
 
-// volumesOf names those of a pool's volumes that have a PersistentVolume.
-func (m *mounts) volumesOf(ctx context.Context, pool string) (names []string, err error) {
-	var all corev1.PersistentVolumeList
-	err = m.cached.List(ctx, &all)
-	for i := range all.Items {
-		if pv := &all.Items[i]; IsOurs(pv) {
-			if id, malformed := volume.ParseID(pv.Spec.CSI.VolumeHandle); malformed == nil && id.Pool == pool {
-				names = append(names, id.Name)
-			}
-		}
-	}
-	return names, err
-}
-
-func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool, known []string) {
+func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
@@ -143,7 +125,7 @@ func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool, known []
 			slog.Warn("cannot clear up after a pool", "pool", fuse.Pool, "cause", err)
 		}
 	})
-	m.running[pool.Name] = &mounted{uid: pool.UID, update: m.service.Serve(ctx, pool, fuse.Point, known...), stop: func() {
+	m.running[pool.Name] = &mounted{uid: pool.UID, update: m.service.Serve(ctx, pool, fuse.Point), stop: func() {
 		cancel()
 		client.Wait()
 		m.mu.Lock()
