@@ -36,7 +36,7 @@ func (h held) flagged() bool { return h.Mode&(unix.S_IFMT|movingFlags) == unix.S
 func (h held) unflag() error { return unix.Chmod(h.path(), h.Mode&^(unix.S_IFMT|movingFlags)) }
 
 // abandonMove undoes what a killed move left of a file on a set. Clients would go on
-// passing its writes to the half copy, and fail each once that copy's set has left.
+// passing its writes to the half copy, which also takes room.
 func (d directory) abandonMove(name string, set int) error {
 	file, err := hold(d.copies[set], name)
 	if err != nil {
