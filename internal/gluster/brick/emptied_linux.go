@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,9 @@ const (
 	sampleInterval = time.Minute
 	// settleTime outlasts the moment in which Gluster has removed a name but not yet its handle.
 	settleTime = 200 * time.Millisecond
+	// A brick that was emptied is stopped well within leftoverAge. Crashes leave no more than maxLeftovers.
+	leftoverAge  = 5 * sampleInterval
+	maxLeftovers = 8
 )
 
 // handles notices files that were deleted behind Gluster's back. Each file has a handle
@@ -77,8 +81,12 @@ func (h *handles) mostlyOrphans(root string) bool {
 
 func sampleHandles(root string) (sample []string) {
 	visited := 0
+	var lastChange time.Time
 	for _, first := range hashDirs(filepath.Join(root, metaDir)) {
 		for _, second := range hashDirs(first) {
+			if dir, err := os.Stat(second); err == nil && dir.ModTime().After(lastChange) {
+				lastChange = dir.ModTime()
+			}
 			// A failing disk shows in the look at the stamp.
 			names, _ := firstNames(second, sampleSize)
 			for _, name := range names {
@@ -87,11 +95,26 @@ func sampleHandles(root string) (sample []string) {
 				}
 			}
 			if visited++; len(sample) >= sampleSize || visited == sampleDirs {
-				return sample
+				return withoutLeftovers(sample, lastChange)
 			}
 		}
 	}
-	return sample
+	return withoutLeftovers(sample, lastChange)
+}
+
+// withoutLeftovers drops a few handles whose files went long before Gluster last made or removed a handle.
+// Such handles stay for ever, and would outnumber the others once a pool's volumes are deleted.
+func withoutLeftovers(sample []string, lastChange time.Time) []string {
+	rest := slices.DeleteFunc(slices.Clone(sample), func(handle string) bool {
+		// The loss of its name dates a file's handle. Nothing dates a directory's.
+		var stat unix.Stat_t
+		return unix.Lstat(handle, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink == 1 &&
+			lastChange.Sub(time.Unix(stat.Ctim.Unix())) > leftoverAge
+	})
+	if len(sample)-len(rest) > maxLeftovers {
+		return sample
+	}
+	return rest
 }
 
 func hashDirs(parent string) (dirs []string) {
