@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
@@ -29,7 +31,25 @@ func listPools(ctx context.Context, env *cmdenv.Env) ([]v1alpha1.StoragePool, er
 	if err := c.List(ctx, &pools); err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
+	for i := range pools.Items {
+		if err := forgetEnded(ctx, c, &pools.Items[i].Status); err != nil {
+			return nil, err
+		}
+	}
 	return pools.Items, nil
+}
+
+// forgetEnded drops the name of an operation that is done or gone. A pool keeps it until the operation's Jobs are removed.
+func forgetEnded(ctx context.Context, c client.Reader, status *v1alpha1.StoragePoolStatus) error {
+	if status.Operation == "" {
+		return nil
+	}
+	var op v1alpha1.PoolOperation
+	err := c.Get(ctx, client.ObjectKey{Name: status.Operation}, &op)
+	if apierrors.IsNotFound(err) || op.Finished() {
+		status.Operation = ""
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // spareBricks counts the bricks on some hosts, or says why a pool cannot do without them.
