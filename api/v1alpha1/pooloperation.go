@@ -201,6 +201,9 @@ type BrickReplacement struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Stops []int32 `json:"stops,omitempty"`
+	// OldUpAt is when the old brick was last seen up with nothing to heal, just before its stop. A dead one has none.
+	// +optional
+	OldUpAt *metav1.Time `json:"oldUpAt,omitempty"`
 }
 
 // PoolOperationList is a list of PoolOperations.

@@ -691,6 +691,11 @@ spec:
                       one of its own.
                     maxLength: 512
                     type: string
+                  oldUpAt:
+                    description: OldUpAt is when the old brick was last seen up with
+                      nothing to heal, just before its stop. A dead one has none.
+                    format: date-time
+                    type: string
                   stops:
                     description: 'Stops are the positions of the bricks that the operation
                       stops: the old one, and any that it gives up.'

@@ -68,7 +68,7 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 	replace := []string{"pool", "replace-brick", moved, "2", "--device=n3:" + disk.Path, "--yes"}
 	u.eventually("the new disk to be seen", func() error { _, err := u.try("", append(replace, "--dry-run")...); return err })
 	u.stowage(replace...)
-	u.stowage(append([]string{"pool", "expand", raised, "--type=Replica3"}, onPaths(raised+run, "n1", "n2", "n3")[1:]...)...)
+	u.stowage(append([]string{"pool", "expand", raised, "--type=Replica3", "--yes"}, onPaths(raised+run, "n1", "n2", "n3")[1:]...)...)
 	u.shell(brickPod(emptied, 0), `rm -rf /storage/data/brick/* || true`) // the writer may refill a directory meanwhile
 	u.contains(u.awaitBrick(emptied, 0, v1alpha1.BrickRefused).Message, "deleted behind Gluster's back")
 	u.stowage("pool", "replace-brick", emptied, "0", "--in-place", "--yes")

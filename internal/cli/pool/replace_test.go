@@ -65,3 +65,19 @@ func TestHostCommandsAskThePoolsWithoutRook(t *testing.T) {
 	contains(t, run("ok-to-stop n2").Stdout, "is ok to stop")
 	run("drain n3").Fails(t, 1, "stowage pool replace-brick r 2")
 }
+
+func TestAnOperationHoldsHostsOnlyUntilItIsDone(t *testing.T) {
+	cli := serving(t, v1alpha1.BrickUp, v1alpha1.BrickUp, v1alpha1.BrickUp)
+	contains(t, cli.OK(t, "pool", "replace-brick", "r", "1", "--path=n2:/new", "--yes").Stdout, "that n2:/new is blank")
+	var all v1alpha1.PoolOperationList
+	must(t, server.Client.List(t.Context(), &all))
+	op, p := &all.Items[0], &pools(t)[0]
+	p.Status.Operation = op.Name
+	must(t, server.Client.Status().Update(t.Context(), p))
+	cli.Run(t, "host", "ok-to-stop", "n3").Fails(t, 1, "is at work")
+	op.Status.Step = v1alpha1.OperationDone
+	must(t, server.Client.Status().Update(t.Context(), op))
+	cli.OK(t, "host", "ok-to-stop", "n3")
+	must(t, server.Client.Delete(t.Context(), op))
+	cli.OK(t, "host", "ok-to-stop", "n3")
+}

@@ -30,6 +30,7 @@ func TestExpandPlansAsksAndIsNotRepeated(t *testing.T) {
 		"expand g --type Replica3 --rebalance":          {2, "adds copies"},
 		"expand g --sets 2 --path n3:/g":                {2, "only for disks that Stowage picks"},
 		"expand g":                                      {1, "--yes"},
+		"expand g --type Replica3 --path n3:/g":         {1, "--yes"},
 		"rebalance g":                                   {1, "has one set"},
 		"remove-set g 0 --yes":                          {1, "nowhere to go"},
 		"remove-set g 7 --yes":                          {1, "has no set 7"},

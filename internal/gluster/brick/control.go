@@ -44,6 +44,8 @@ type Report struct {
 	Revision   int32 `json:"revision,omitempty"`
 	// QuietSeconds is for how long the brick has been up with nothing to heal.
 	QuietSeconds int64 `json:"quietSeconds,omitempty"`
+	// UpSeconds is for how long the brick has been up without a break.
+	UpSeconds int64 `json:"upSeconds,omitempty"`
 	// Ledger is there while the brick serves, or is about to.
 	Ledger *Ledger `json:"ledger,omitempty"`
 

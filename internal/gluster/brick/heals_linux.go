@@ -16,7 +16,10 @@ import (
 )
 
 const (
+	healInfoInterval = 5 * time.Second
 	healInfoPatience = 30 * time.Second
+	// healInfoRestFactor leaves a backlog to the heal daemon for nine tenths of the time.
+	healInfoRestFactor = 9
 	// glfshealPattern matches Debian's folder for any architecture.
 	glfshealPattern = "/usr/lib/*/glusterfs/glfsheal"
 )
@@ -58,6 +61,15 @@ func walkIndex(root string, visit func(gfid string) error) error {
 
 // healInfo is Gluster's verdict on the files in one brick's index.
 type healInfo struct{ pending, split int64 }
+
+// healInfoRest is for how long a verdict stands, which is nil after a failure. Its cost grows with the backlog.
+// One that found nothing to heal is never kept, since it would hide a new backlog on a Disperse brick.
+func healInfoRest(verdict *healInfo, took time.Duration) time.Duration {
+	if verdict != nil && verdict.pending == 0 {
+		return 0
+	}
+	return healInfoRestFactor * took
+}
 
 func askHealInfo(ctx context.Context, stamp Stamp, secretDir string) (healInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, healInfoPatience)

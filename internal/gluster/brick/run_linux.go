@@ -22,7 +22,6 @@ import (
 const (
 	lookInterval     = time.Second
 	startInterval    = 200 * time.Millisecond
-	healInfoInterval = 5 * time.Second
 )
 
 // Run is the brick role.
@@ -60,6 +59,8 @@ type supervisor struct {
 	peers          peers
 	// quietSince is when the brick last was down, or had something to heal.
 	quietSince time.Time
+	// upSince is when it last was down.
+	upSince time.Time
 
 	// indexed is the size of the heal index, and verdict what Gluster last made of it.
 	indexed atomic.Int64
@@ -142,6 +143,10 @@ func (s *supervisor) complete(report Report) Report {
 	if report.State != v1alpha1.BrickUp || report.PendingHeals > 0 && judged || s.quietSince.IsZero() {
 		s.quietSince = time.Now()
 	}
+	if report.State != v1alpha1.BrickUp || s.upSince.IsZero() {
+		s.upSince = time.Now()
+	}
+	report.UpSeconds = int64(time.Since(s.upSince).Seconds())
 	report.Generation, report.Revision, report.QuietSeconds = stamp.Generation, stamp.Revision, int64(time.Since(s.quietSince).Seconds())
 	return report
 }
@@ -238,6 +243,8 @@ func (s *supervisor) usage() (usage v1alpha1.PoolUsage, err error) {
 
 // followHeals asks Gluster about the index only while there is something in it, because asking takes locks.
 func (s *supervisor) followHeals(ctx context.Context, stamp Stamp) {
+	var askedAt time.Time
+	var took time.Duration
 	for {
 		select {
 		case <-ctx.Done():
@@ -246,7 +253,15 @@ func (s *supervisor) followHeals(ctx context.Context, stamp Stamp) {
 		}
 		if s.indexed.Load() == 0 || stamp.Index == volfile.Tiebreaker {
 			s.verdict.Store(nil)
-		} else if verdict, err := askHealInfo(ctx, stamp, s.secretDir); err != nil {
+			took = 0
+			continue
+		}
+		if time.Since(askedAt) < healInfoRest(s.verdict.Load(), took) {
+			continue
+		}
+		started := time.Now()
+		verdict, err := askHealInfo(ctx, stamp, s.secretDir)
+		if askedAt, took = time.Now(), time.Since(started); err != nil {
 			slog.Warn("cannot tell pending heals from split brains", "error", err)
 			s.verdict.Store(nil)
 		} else {

@@ -23,6 +23,14 @@ func raiseReplicas(work *v1alpha1.RaiseReplicas) Kind {
 		Name: "raise", Plan: planRaise,
 		Done: func(p *Pass) string { return fmt.Sprintf("pool %s keeps %d copies", p.Pool.Name, copies) },
 	}
+	kind.Steps = []Step{{"Inspecting", func(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
+		for i, storage := range work.Bricks {
+			if waiting, err := p.inspectFresh(ctx, copies-len(work.Bricks)+i, storage); waiting != nil || err != nil {
+				return waiting, err
+			}
+		}
+		return nil, nil
+	}}}
 	for i, storage := range work.Bricks {
 		r := addition{refill{index: copies - len(work.Bricks) + i}, storage}
 		for _, step := range []Step{{"Adding", r.add}, {"Marking", r.join}, {"Healing", r.heal}, {"RestoringQuotas", r.quotas}, {"Settling", r.heal}} {
@@ -49,7 +57,8 @@ func planRaise(ctx context.Context, p *Pass) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Title: fmt.Sprintf("Raise pool %s from %s to Replica3", p.Pool.Name, spec.Type)}
+	const final = "A pool can never go back to fewer copies."
+	plan := Plan{Title: fmt.Sprintf("Raise pool %s from %s to Replica3", p.Pool.Name, spec.Type), Question: final}
 	plan.Add("from", "%s", names(pool.Members(p.Pool)))
 	for _, m := range pool.Members(next)[have:] {
 		if err := p.checkRoom(ctx, m, pool.Members(p.Pool)); err != nil {
@@ -57,9 +66,10 @@ func planRaise(ctx context.Context, p *Pass) (Plan, error) {
 		}
 		if plan.Add("new", "%s", m); m.Status.DiskID != "" {
 			plan.Add("formats", "the blank disk %s", m.Status.DiskID)
-			plan.Question = "This formats the disks listed above."
+			plan.Question = "This formats the disks listed above. " + final
 		}
 	}
+	plan.addInspection(added...)
 	return plan, nil
 }
 

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
@@ -28,7 +26,7 @@ func replaceBrick(work *v1alpha1.ReplaceBrick) Kind {
 	return Kind{
 		Name: "replace", Plan: planReplace, Cancel: r.cancel,
 		Steps: []Step{
-			{"Checking", r.check}, {"Stopping", r.stop}, {"Switching", r.swap},
+			{"Inspecting", r.inspect}, {"Checking", r.check}, {"Stopping", r.stop}, {"Switching", r.swap},
 			{"Marking", r.join}, {"Healing", r.heal}, {"RestoringQuotas", r.quotas}, {"Settling", r.heal},
 		},
 		Done: func(p *Pass) string {
@@ -38,21 +36,50 @@ func replaceBrick(work *v1alpha1.ReplaceBrick) Kind {
 	}
 }
 
+// inspect spares the old brick a stop for storage that will not do. Its own storage is set aside, whatever it holds.
+func (r replacement) inspect(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
+	if r.work.With == p.Op.Status.Replacement.Old {
+		return nil, nil
+	}
+	return p.inspectFresh(ctx, r.index, r.work.With)
+}
+
 // check takes the new disk, and waits until nothing depends on the old brick.
 func (r replacement) check(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	if err := p.takeDisk(ctx, r.work.With.Node, p.Op.Status.Replacement.NewDiskID); err != nil {
 		return nil, err
 	}
+	_, waiting, err := r.awaitSpare(ctx, p)
+	return waiting, err
+}
+
+// awaitSpare waits until the set can do without the old brick, and records the bricks to stop.
+// If the old brick is up, it returns a time before which it took no write that the others lack.
+func (r replacement) awaitSpare(ctx context.Context, p *Pass) (upAt *metav1.Time, waiting *reconcile.Outcome, err error) {
+	asked := metav1.NewTime(p.Now())
 	seen, err := p.Look(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	if seen[r.index].Report.State == v1alpha1.BrickUp {
+		upAt = &asked
+	}
+	waiting, err = r.judge(ctx, p, seen)
+	return upAt, waiting, err
+}
+
+func (r replacement) judge(ctx context.Context, p *Pass, seen map[int]*pool.Sighting) (*reconcile.Outcome, error) {
 	// The status may be seconds old.
 	now := p.Pool.DeepCopy()
 	for _, m := range pool.Members(now) {
 		m.Status.State = seen[m.Index].Report.State
 	}
 	old, _ := member(now, r.index)
+	record := p.Op.Status.Replacement
+	if record.OldUpAt != nil && old.Status.State != v1alpha1.BrickUp {
+		return p.Wait("%s may have writes that the others lack, and is not up: %s; if it is dead, delete this operation and run the command again",
+			old, seen[r.index].Report.Message)
+	}
 	left, err := survey(now, old, r.force)
 	if err != nil {
 		return nil, err
@@ -71,10 +98,11 @@ func (r replacement) check(ctx context.Context, p *Pass) (*reconcile.Outcome, er
 			return waiting, err
 		}
 	}
+	record.Stops = nil
 	for _, m := range append(left.givenUp, old) {
 		// One that was given up earlier lacks a mark, so a cancellation must not start it.
 		if !m.Status.Stopped {
-			p.Op.Status.Replacement.Stops = append(p.Op.Status.Replacement.Stops, int32(m.Index))
+			record.Stops = append(record.Stops, int32(m.Index))
 		}
 	}
 	return nil, nil
@@ -107,33 +135,6 @@ func (r replacement) awaitAgreement(ctx context.Context, p *Pass, seen map[int]*
 		}
 	}
 	return nil, nil
-}
-
-// stop waits until the old brick has no process. One that still ran would take writes that the new one misses.
-func (r replacement) stop(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
-	if err := p.setStopped(ctx, true); err != nil {
-		return nil, err
-	}
-	seen, err := p.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range inOrder(seen) {
-		if !s.Member.Status.Stopped || s.Member.Index/p.Pool.Spec.SetSize() != r.index/p.Pool.Spec.SetSize() {
-			continue
-		}
-		var set appsv1.StatefulSet
-		if err := p.Live.Get(ctx, client.ObjectKey{Namespace: p.Settings.Namespace, Name: s.Member.Name}, &set); err != nil {
-			return nil, err
-		}
-		if ptr.Deref(set.Spec.Replicas, 1) != 0 || set.Status.ObservedGeneration < set.Generation {
-			return p.Wait("stopping %s", s.Member)
-		}
-		if s.Pod != nil {
-			return p.Wait("waiting for pod %s to stop; if node %s is gone for good, see that it is off, and delete the Node", s.Pod.Name, s.Pod.Spec.NodeName)
-		}
-	}
-	return r.awaitAgreement(ctx, p, seen)
 }
 
 // swap is the point of no return.

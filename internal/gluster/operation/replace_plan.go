@@ -72,6 +72,9 @@ func describeReplace(p *v1alpha1.StoragePool, old, fresh pool.Member, left remai
 	case id != "" || fresh.Spec == old.Spec:
 		plan.Add("keeps", "what is left of the old brick, beside the new one; both must fit")
 	}
+	if fresh.Spec != old.Spec {
+		plan.addInspection(fresh.Spec)
+	}
 	plan.Add("erases", "nothing")
 	if p.Spec.Type == v1alpha1.PoolReplica2 && p.Spec.Tiebreaker == nil && old.Index%2 == 0 {
 		plan.Warnings = append(plan.Warnings, "the set works only while its first brick does, so its files cannot be used until the new one has started, and once more for a few seconds at the end")

@@ -17,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/operation"
+	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -33,6 +34,9 @@ type site struct {
 	quotas map[int]bool
 	// translators is what each mount has in its graph.
 	translators string
+	// upSeconds is what every brick that is up reports, and used a path that is not blank.
+	upSeconds int64
+	used      string
 }
 
 func newSite(t *testing.T, spec func(*world) v1alpha1.StoragePoolSpec) *site {
@@ -40,10 +44,10 @@ func newSite(t *testing.T, spec func(*world) v1alpha1.StoragePoolSpec) *site {
 	w := newWorld(t)
 	w.create(spec(w))
 	w.settle("Healthy")
-	s := &site{world: w, generations: map[int]int32{}, blames: map[[2]int]int{}, quotas: map[int]bool{}}
+	s := &site{world: w, generations: map[int]int32{}, blames: map[[2]int]int{}, quotas: map[int]bool{}, upSeconds: 60}
 	w.reconciler.Bricks = s
 	s.operations = &operation.Reconciler{Events: w.reconciler.Events, Cluster: operation.Cluster{
-		Live: w.reconciler.Live, Settings: installed, Others: w.reconciler.Others, Bricks: s, Now: w.reconciler.Now,
+		Live: w.reconciler.Live, Settings: installed, Others: w.reconciler.Others, Bricks: s, Visitor: s, Now: w.reconciler.Now,
 		Exec: func(context.Context, *corev1.Pod, ...string) (string, error) { return s.translators, nil },
 	}}
 	return s
@@ -68,6 +72,7 @@ func (s *site) Report(_ context.Context, address string) (brick.Report, error) {
 		return report, errors.New("no route")
 	case b.stamped && s.generations[index] == stamp.Generation:
 		report.State, report.Stamped, report.PoolUsage, report.QuietSeconds = v1alpha1.BrickUp, true, b.usage, 60
+		report.UpSeconds = s.upSeconds
 		for pair := range s.blames {
 			if pair[0] == index {
 				report.PendingHeals, report.QuietSeconds = 1, 0
@@ -101,6 +106,27 @@ func (s *site) Order(_ context.Context, address string, order brick.Order, _, _ 
 		return nil
 	})
 }
+
+// Run stands in for the Jobs that look at storage.
+func (s *site) Run(_ context.Context, _ string, tasks []visit.Task) (outputs []string, waiting string, err error) {
+	for _, task := range tasks {
+		found := brick.Finding{Blank: s.used == "" || task.Brick.Path != s.used}
+		if index := slices.Index(s.pool().Spec.Bricks, task.Brick); index >= 0 {
+			found = brick.Finding{Stamp: new(s.config(index).Stamp)}
+			for pair := range s.blames {
+				if pair[0] == index {
+					found.Blames = append(found.Blames, fmt.Sprint(pair[1]))
+				}
+			}
+		}
+		text, err := json.Marshal(found)
+		s.must(err)
+		outputs = append(outputs, string(text))
+	}
+	return outputs, "", nil
+}
+
+func (s *site) End(context.Context, string, int) (bool, error) { return true, nil }
 
 func (s *site) stamp(index int) {
 	config := s.config(index)
