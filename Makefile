@@ -38,8 +38,11 @@ lab-up: ## Start three Kubernetes nodes on this machine (needs root)
 lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
 
+# make test has run the other packages whole.
+E2E_PACKAGES = $(sort $(dir $(shell grep -rl '^//go:build e2e' --include='*_test.go' ./internal)))
+
 e2e: ## End-to-end tests in a new lab (needs root)
-	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./internal/gluster/... ./test/e2e ./test/lab
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v $(E2E_PACKAGES) ./test/e2e ./test/lab
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo

@@ -56,6 +56,10 @@ func TestNoVolumeIsMadeWhileASetIsOutOfReach(t *testing.T) {
 			for _, brick := range away {
 				brick.Stop()
 			}
+			glustertest.Eventually(t, "the mount to miss the set", func() bool {
+				_, err := d.CreateVolume(t.Context(), request("probe", volume.Directory, 8*mib))
+				return err != nil && strings.Contains(err.Error(), "only 1 of the pool's 2 sets")
+			})
 			// Half of all names belong to the set that is there.
 			for i := range 8 {
 				if _, err := d.CreateVolume(t.Context(), request(fmt.Sprint("v", i), volume.Directory, 8*mib)); err == nil {
