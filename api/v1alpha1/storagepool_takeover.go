@@ -11,7 +11,10 @@ import (
 const HoldVolumesAnnotation = "stowage.dev/hold-volumes"
 
 // SharesNodes tells whether the spec needs AllowSharedNodes.
-func (s *StoragePoolSpec) SharesNodes() bool {
+func (s *StoragePoolSpec) SharesNodes() bool { return s.SharedNode() != "" }
+
+// SharedNode names a node that has two members of one set, or nothing.
+func (s *StoragePoolSpec) SharedNode() string {
 	for set := range slices.Chunk(s.Bricks, max(s.SetSize(), 1)) {
 		seen := map[string]bool{}
 		if s.Tiebreaker != nil {
@@ -19,12 +22,12 @@ func (s *StoragePoolSpec) SharesNodes() bool {
 		}
 		for _, brick := range set {
 			if brick.Node != "" && seen[brick.Node] {
-				return true
+				return brick.Node
 			}
 			seen[brick.Node] = true
 		}
 	}
-	return false
+	return ""
 }
 
 // Portable returns the spec without what belongs to one cluster: where the bricks are, and how their pods run.

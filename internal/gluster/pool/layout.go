@@ -35,20 +35,8 @@ func settleLayout(pool *v1alpha1.StoragePool) {
 
 // CheckSpread is the schema's rule on shared nodes, for a layout that the schema will see only later.
 func CheckSpread(spec *v1alpha1.StoragePoolSpec) error {
-	if spec.AllowSharedNodes {
-		return nil
-	}
-	for set := range slices.Chunk(spec.Bricks, spec.SetSize()) {
-		taken := map[string]bool{}
-		if spec.Tiebreaker != nil {
-			taken[spec.Tiebreaker.Node] = true
-		}
-		for _, brick := range set {
-			if brick.Node != "" && taken[brick.Node] {
-				return fmt.Errorf("two members of one set would be on %s, and fail together; use another node, or set the pool's allowSharedNodes", brick.Node)
-			}
-			taken[brick.Node] = true
-		}
+	if node := spec.SharedNode(); node != "" && !spec.AllowSharedNodes {
+		return fmt.Errorf("two members of one set would be on %s, and fail together; use another node, or set the pool's allowSharedNodes", node)
 	}
 	return nil
 }
