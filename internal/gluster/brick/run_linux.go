@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	lookInterval     = time.Second
-	startInterval    = 200 * time.Millisecond
+	lookInterval  = time.Second
+	startInterval = 200 * time.Millisecond
 )
 
 // Run is the brick role.

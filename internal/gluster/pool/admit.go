@@ -121,6 +121,10 @@ func (a Admission) checkOverlap(ctx context.Context, pool *v1alpha1.StoragePool,
 			return unfitf("its path is below or above that of %s; give each brick a directory of its own", earlier)
 		}
 	}
+	return a.checkOtherPools(ctx, pool, m)
+}
+
+func (a Admission) checkOtherPools(ctx context.Context, pool *v1alpha1.StoragePool, m Member) error {
 	var pools v1alpha1.StoragePoolList
 	if err := a.Live.List(ctx, &pools); err != nil {
 		return err

@@ -31,13 +31,7 @@ func TestAPoolMovesToANewSetUnderAWriter(t *testing.T) {
 			before, stop := snapshot(t, dir+"/still"), write(t, dir+"/busy")
 
 			added := w.expand()
-			for _, b := range w.bricksOf(added) {
-				for _, name := range []string{volume.MarkAttribute, volume.LimitAttribute} {
-					if _, err := unix.Getxattr(b.Root+"/volumes/v", name, nil); err != nil {
-						t.Errorf("a new brick lacks %s: %v", name, err)
-					}
-				}
-			}
+			w.expectQuota(added, "v")
 			w.expectSame(before, dir+"/still")
 			if report := w.finish(w.mover(spread.Rebalance, 0)); report.MovedFiles == 0 || w.census(w.bricksOf(added)[0]).Files == 0 {
 				t.Errorf("a rebalance moved nothing: %+v", report)
@@ -64,6 +58,17 @@ func TestAPoolMovesToANewSetUnderAWriter(t *testing.T) {
 			must(t, err)
 			w.create("later", volume.Directory, mib)
 		})
+	}
+}
+
+func (w *world) expectQuota(set int, name string) {
+	w.t.Helper()
+	for _, b := range w.bricksOf(set) {
+		for _, attribute := range []string{volume.MarkAttribute, volume.LimitAttribute} {
+			if _, err := unix.Getxattr(b.Root+"/volumes/"+name, attribute, nil); err != nil {
+				w.t.Errorf("a new brick lacks %s: %v", attribute, err)
+			}
+		}
 	}
 }
 
