@@ -19,6 +19,9 @@ type PG struct {
 // Is tells whether the PG is in a state, such as active.
 func (pg PG) Is(state string) bool { return hasState(pg.State, state) }
 
+// Clean tells whether the PG is active, with every copy in place.
+func (pg PG) Clean() bool { return hasState(pg.State, "active") && hasState(pg.State, "clean") }
+
 func hasState(states, state string) bool { return slices.Contains(strings.Split(states, "+"), state) }
 
 // ErrPGsUnknown says that a manager which just started has not heard from every PG.
@@ -79,7 +82,7 @@ type PGCount struct {
 func (s PGSummary) Unclean() int {
 	count := 0
 	for _, group := range s.States {
-		if !hasState(group.State, "active") || !hasState(group.State, "clean") {
+		if !(PG{State: group.State}).Clean() {
 			count += group.Count
 		}
 	}

@@ -1,6 +1,7 @@
 package osd
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,8 @@ type fakeCeph struct {
 	size    int
 	usedKB  int64
 	unfound int64
+	// pgState, if set, is that of every PG.
+	pgState string
 	// oneAtATime makes it unsafe to stop two OSDs together.
 	oneAtATime bool
 	process    *faults.Process
@@ -154,7 +157,7 @@ func (c *fakeCeph) answer(command string, id int32) any {
 		return object{"pg_ready": true, "pg_stats": make([]client.PG, c.osds[id].PGs)}
 	case "pg dump pgs_brief":
 		up := slices.DeleteFunc(slices.Sorted(maps.Keys(c.osds)), func(id int32) bool { return !c.osds[id].Up })
-		return object{"pg_ready": true, "pg_stats": []client.PG{{ID: "1.0", State: "active+undersized", Acting: up[:min(len(up), c.size)]}}}
+		return object{"pg_ready": true, "pg_stats": []client.PG{{ID: "1.0", State: cmp.Or(c.pgState, "active+clean"), Acting: up[:min(len(up), c.size)]}}}
 	case "pg ls degraded":
 		return object{"pg_ready": true}
 	case "status":

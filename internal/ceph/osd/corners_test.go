@@ -221,3 +221,18 @@ func TestMaintenanceClearsItsFlagFromAReplacedOSD(t *testing.T) {
 		t.Errorf("cleared %v, and left %v", cleared, w.node().Annotations)
 	}
 }
+
+func TestAnOSDThatCephTakesForEmptyRunsOnUntilItsPGsHaveRecovered(t *testing.T) {
+	w := newWorld(t, 3)
+	w.ceph.osds[0].PGs, w.ceph.pgState = 0, "active+recovering+degraded"
+	w.ask(spec{Action: replace})
+	w.until(0, ReasonDraining)
+	for range 5 {
+		w.round()
+	}
+	if step := w.removal(0).Status.Step; step != v1alpha1.StepDraining || !w.ceph.osds[0].Up {
+		t.Fatalf("the removal is at %s, and the OSD is up: %t", step, w.ceph.osds[0].Up)
+	}
+	w.ceph.pgState = ""
+	w.untilTrue(0, "the destroy", func() bool { return w.ceph.osds[0].Freed })
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -31,8 +32,25 @@ func (p *pass) drain(ctx context.Context) (step, error) {
 	if !safe {
 		return "", p.reportDrain(ctx, seen)
 	}
+	if err := p.awaitClean(ctx, seen.ceph); err != nil {
+		return "", err
+	}
 	p.drained()
 	return v1alpha1.StepStopping, nil
+}
+
+// awaitClean distrusts a "safe" while any PG recovers: for some seconds after an OSD is marked out, the manager
+// takes it for empty. Waiting costs nothing, since Ceph destroys no stopped OSD until every PG is clean.
+func (p *pass) awaitClean(ctx context.Context, ceph *client.Client) error {
+	pgs, err := ceph.PGs(ctx) // the manager's own view, which the monitors' summary lags behind
+	if errors.Is(err, client.ErrPGsUnknown) {
+		return wait(pollRetry, ReasonDraining, "osd.%d is draining: %v", p.spec.OSDID, err)
+	}
+	if unclean := slices.DeleteFunc(pgs, client.PG.Clean); len(unclean) > 0 {
+		p.progress(int32(len(unclean)))
+		return wait(pollRetry, ReasonDraining, "osd.%d is not safe to destroy: %d PGs are not active and clean", p.spec.OSDID, len(unclean))
+	}
+	return err
 }
 
 // moveDataAway marks a replaced OSD out, which keeps its host's weight, so that the data comes
