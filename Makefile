@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: demo e2e guest image lab-up lab-down build test bench lint generate check-generated
+.PHONY: demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -38,11 +38,13 @@ lab-up: ## Start three Kubernetes nodes on this machine (needs root)
 lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
 
-# make test has run the other packages whole.
-E2E_PACKAGES = $(sort $(dir $(shell grep -rl '^//go:build e2e' --include='*_test.go' ./internal)))
+e2e: e2e-gluster e2e-lab ## End-to-end tests (needs root)
 
-e2e: ## End-to-end tests in a new lab (needs root)
-	go test -tags e2e -count 1 -p 1 -timeout 90m -v $(E2E_PACKAGES) ./test/e2e ./test/lab
+e2e-gluster: ## Those on real bricks, with no cluster
+	go test -tags e2e -count 1 -p 1 -timeout 30m -v $(sort $(dir $(shell grep -rl '^//go:build e2e' ./internal)))
+
+e2e-lab: ## Those in a new lab
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo
