@@ -204,9 +204,7 @@ func (k *keeper) place(ctx context.Context) (unmoved []string, err error) {
 
 func (k *keeper) audit() (resync bool) {
 	probes := k.ledger.probes()
-	for i := range probes {
-		k.kernel.answer(&probes[i], k.wanted.Overrides)
-	}
+	k.kernel.answer(probes, k.wanted.Overrides)
 	return k.ledger.audit(probes, time.Now())
 }
 

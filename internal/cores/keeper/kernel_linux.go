@@ -41,7 +41,28 @@ func (k kernel) cgroupFile(cgroup, unified, legacy string) string {
 
 // cpus is where a cgroup's processes may run, or empty if that cannot be read.
 func (k kernel) cpus(cgroup string) cpuset.CPUSet {
-	return cpusIn(k.cgroupFile(cgroup, "cpuset.cpus.effective", "cpuset.effective_cpus"))
+	return cpusIn(k.cpuList(cgroup))
+}
+
+func (k kernel) cpuList(cgroup string) string {
+	return k.cgroupFile(cgroup, "cpuset.cpus.effective", "cpuset.effective_cpus")
+}
+
+// answer fills in probes. Most containers have the same CPUs, and the garbage
+// of a set for each would have the collector hold up the hooks.
+func (k kernel) answer(probes []probe, overrides v1alpha1.HardwareOverrides) {
+	parsed := map[string]cpuset.CPUSet{}
+	for i := range probes {
+		p := &probes[i]
+		if p.started && p.cgroup != "" {
+			list := k.cpuList(p.cgroup)
+			if _, known := parsed[list]; !known {
+				parsed[list] = cpusIn(list)
+			}
+			p.actual = parsed[list]
+		}
+		k.locate(p, overrides)
+	}
 }
 
 // cgroupDir spells out systemd's slice:prefix:name, in which a-b.slice lies inside a.slice.
@@ -57,11 +78,8 @@ func cgroupDir(cgroup string) string {
 	return path.Join(dir, parts[1]+"-"+parts[2]+".scope")
 }
 
-// answer fills in a probe. Nothing here reads a daemon's disk, which may hang.
-func (k kernel) answer(p *probe, overrides v1alpha1.HardwareOverrides) {
-	if p.started && p.cgroup != "" {
-		p.actual = k.cpus(p.cgroup)
-	}
+// locate finds a daemon's site. Nothing here reads its disk, which may hang.
+func (k kernel) locate(p *probe, overrides v1alpha1.HardwareOverrides) {
 	if p.daemon == nil || p.daemon.osdDir == "" && !p.started {
 		return
 	}
