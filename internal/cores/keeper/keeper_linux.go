@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// settling is the pause between passes while the runtime moves containers, and the least pause.
+	// settling is the pause between passes while the runtime moves containers.
 	settling = 200 * time.Millisecond
 	// relisting is how often the runtime is asked for its containers when nothing seems amiss.
 	relisting = 10 * time.Minute

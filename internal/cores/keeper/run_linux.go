@@ -81,12 +81,14 @@ func Start(ctx context.Context, cfg *rest.Config, options Options) error {
 			}
 			last = *report
 		}
+		passed := time.Now()
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(pause):
 		case <-k.woken:
-			time.Sleep(settling / 4) // one pass for a burst
+			// One pass for a burst, and few while holders come and go: each competes with the hooks.
+			time.Sleep(max(settling/4, pause/3-time.Since(passed)))
 		}
 	}
 }
