@@ -145,7 +145,7 @@ func (p *Pass) leave(ctx context.Context) (*reconcile.Outcome, error) {
 			return waiting, err
 		}
 	}
-	if waiting, err := p.endJobs(ctx); waiting != nil || err != nil {
+	if waiting, err := p.endJobs(ctx, client.MatchingLabels{v1alpha1.OperationLabel: p.Op.Name}, ""); waiting != nil || err != nil {
 		return waiting, err
 	}
 	if err := p.releasePool(ctx); err != nil {
@@ -154,12 +154,16 @@ func (p *Pass) leave(ctx context.Context) (*reconcile.Outcome, error) {
 	return nil, client.IgnoreNotFound(p.changeFinalizer(ctx, controllerutil.RemoveFinalizer))
 }
 
-func (p *Pass) endJobs(ctx context.Context) (*reconcile.Outcome, error) {
+// endJobs stops the Jobs with these labels, but for the one of this name.
+func (p *Pass) endJobs(ctx context.Context, labels client.MatchingLabels, but string) (*reconcile.Outcome, error) {
 	var jobs batchv1.JobList
-	if err := p.Live.List(ctx, &jobs, client.InNamespace(p.Settings.Namespace), client.MatchingLabels{v1alpha1.OperationLabel: p.Op.Name}); err != nil {
+	if err := p.Live.List(ctx, &jobs, client.InNamespace(p.Settings.Namespace), labels); err != nil {
 		return nil, err
 	}
 	for _, job := range jobs.Items {
+		if job.Name == but {
+			continue
+		}
 		if gone, err := (nodetask.Runner{Live: p.Live, Settings: p.Settings}).Delete(ctx, job.Name); err != nil {
 			return nil, err
 		} else if !gone {

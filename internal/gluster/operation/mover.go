@@ -21,7 +21,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/pooltask"
 	"github.com/stowage-dev/stowage/internal/gluster/spread"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
-	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/internal/size"
@@ -138,21 +137,7 @@ func (p *Pass) startMover(ctx context.Context, work spread.Work) error {
 
 // endMovers stops the operation's movers, but for the one of this name.
 func (p *Pass) endMovers(ctx context.Context, but string) (*reconcile.Outcome, error) {
-	var jobs batchv1.JobList
-	if err := p.Live.List(ctx, &jobs, client.InNamespace(p.Settings.Namespace), client.MatchingLabels(p.moverLabels())); err != nil {
-		return nil, err
-	}
-	for _, job := range jobs.Items {
-		if job.Name == but {
-			continue
-		}
-		if gone, err := (nodetask.Runner{Live: p.Live, Settings: p.Settings}).Delete(ctx, job.Name); err != nil {
-			return nil, err
-		} else if !gone {
-			return p.Wait("waiting for Job %s to stop", job.Name)
-		}
-	}
-	return nil, nil
+	return p.endJobs(ctx, p.moverLabels(), but)
 }
 
 func (p *Pass) moverJob(work spread.Work) (batchv1.Job, error) {
