@@ -133,8 +133,7 @@ type CoreLayoutStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Nodes has the nodes that the layout selects or has yet to let go of, sorted by name.
 	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=5000
 	Nodes []CoreLayoutNode `json:"nodes,omitempty"`
 }

@@ -32,6 +32,8 @@ const (
 	DriveGroupDiskUnusable = "DiskUnusable"
 	// DriveGroupPrepareFailed (Stalled) says that Rook's prepare Job failed.
 	DriveGroupPrepareFailed = "PrepareFailed"
+	// DriveGroupTooLarge (Stalled) says that the CephCluster has no room to list the group's new disks.
+	DriveGroupTooLarge = "ClusterTooLarge"
 )
 
 // DriveGroup is a Ceph drive group that stays in force: new matching disks become OSDs.
@@ -203,10 +205,9 @@ type DriveGroupStatus struct {
 	// RunningOSDs counts those whose pod is ready.
 	// +optional
 	RunningOSDs int32 `json:"runningOSDs"`
-	// Hosts are those that match, and those where the group still has disks.
+	// Hosts are those that match, and those where the group still has disks, sorted by name.
 	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=5000
 	Hosts []DriveGroupHost `json:"hosts,omitempty"`
 	// Patch is a merge patch, in YAML, that the CephCluster needs and that Stowage will not apply itself.

@@ -131,8 +131,7 @@ type Claim struct {
 type StorageNodeStatus struct {
 	// Disks lists every whole disk, sorted by kernel name.
 	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
 	Disks []Disk `json:"disks,omitempty"`
 	// Topology is how the node's CPUs are arranged.

@@ -359,9 +359,7 @@ spec:
                   type: object
                 maxItems: 5000
                 type: array
-                x-kubernetes-list-map-keys:
-                - name
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

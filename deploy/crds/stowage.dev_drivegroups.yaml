@@ -345,7 +345,7 @@ spec:
                 x-kubernetes-list-type: map
               hosts:
                 description: Hosts are those that match, and those where the group
-                  still has disks.
+                  still has disks, sorted by name.
                 items:
                   description: DriveGroupHost is the group's state on one host.
                   properties:
@@ -383,9 +383,7 @@ spec:
                   type: object
                 maxItems: 5000
                 type: array
-                x-kubernetes-list-map-keys:
-                - name
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               patch:
                 description: Patch is a merge patch, in YAML, that the CephCluster
                   needs and that Stowage will not apply itself.

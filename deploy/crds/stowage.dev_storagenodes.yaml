@@ -767,9 +767,7 @@ spec:
                   type: object
                 maxItems: 1024
                 type: array
-                x-kubernetes-list-map-keys:
-                - name
-                x-kubernetes-list-type: map
+                x-kubernetes-list-type: atomic
               observedAt:
                 description: ObservedAt is the time of the scan that last changed
                   this status.
