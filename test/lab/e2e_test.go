@@ -112,6 +112,9 @@ func (s turn) startPod(node string) {
 		_, err := client.CoreV1().Pods(s.namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	}))
+	// A container can be entered before the kubelet has reported it, and has no logs or endpoints until then.
+	_, err = s.kubectl("wait", "--for=condition=Ready", "--timeout="+patience.String(), "pod/"+node)
+	must(s.t, err)
 	s.eventually(node, "curl -sf localhost")
 }
 
@@ -130,9 +133,12 @@ const callService = "curl -sf --max-time 3 n2"
 func TestPodsHaveLogsAndTokensThatNameTheirNode(t *testing.T) {
 	s := newTurn(t)
 	s.startPod("n3")
-	if logs, err := s.kubectl("logs", "n3"); !strings.Contains(logs, "Serving HTTP") {
-		t.Errorf("logs = %q, %v", logs, err)
-	}
+	must(t, waitFor(t.Context(), "the pod's log", func(context.Context) error {
+		if logs, err := s.kubectl("logs", "n3"); !strings.Contains(logs, "Serving HTTP") {
+			return errors.Join(fmt.Errorf("it is %q", logs), err)
+		}
+		return nil
+	}))
 	claims, err := base64.RawURLEncoding.DecodeString(s.eventually("n3", "cut -d. -f2 /var/run/secrets/kubernetes.io/serviceaccount/token"))
 	if !bytes.Contains(claims, []byte(`"node":{"name":"n3"`)) {
 		t.Errorf("claims = %s, %v", claims, err)
