@@ -81,6 +81,9 @@ func (n *Node) Keep(config *rest.Config) (stop func()) {
 	return stop
 }
 
+// NRISocket is where plugins reach the runtime.
+func (n *Node) NRISocket() string { return filepath.Join(n.Root, "proc/1/root/run/nri/nri.sock") }
+
 // StartNRI switches NRI on.
 func (n *Node) StartNRI() {
 	quiet()
@@ -99,7 +102,7 @@ func (n *Node) StartNRI() {
 	}
 	none := filepath.Join(n.Root, "none")
 	runtime, err := adaptation.New("stand-in", "v1", synchronize, unasked, adaptation.WithPluginPath(none), adaptation.WithPluginConfigPath(none),
-		adaptation.WithSocketPath(filepath.Join(n.Root, "proc/1/root/run/nri/nri.sock")))
+		adaptation.WithSocketPath(n.NRISocket()))
 	n.must(err)
 	n.must(runtime.Start())
 	n.runtime = runtime

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/test/bench/target"
@@ -18,6 +19,17 @@ import (
 )
 
 const claims, pods = 50, 10
+
+// volumeFor describes a volume that Kubernetes binds to the claim with no provisioner. Nothing mounts it.
+func volumeFor(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: claim.Name},
+		Spec: corev1.PersistentVolumeSpec{
+			AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests,
+			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/nowhere"}},
+		},
+	}
+}
 
 func TestClaimsAndTheNodePlugin(t *testing.T) {
 	ctx := t.Context()
@@ -46,22 +58,29 @@ func TestClaimsAndTheNodePlugin(t *testing.T) {
 	changes, err := r.Client.Watch(ctx, &corev1.PersistentVolumeClaimList{}, client.InNamespace("default"))
 	must(err)
 	defer changes.Stop()
-	var seconds []float64
-	var users []*corev1.Pod
-	for i := range claims {
-		claim, started := rig.NewClaim(fmt.Sprint("claim", i), "stowage.bench", "1Mi"), time.Now()
+	bind := func(claim *corev1.PersistentVolumeClaim) float64 {
+		time.Sleep(500 * time.Millisecond) // or this measures the controller manager's rate limit
+		started := time.Now()
 		must(r.Client.Create(ctx, claim))
 		for change := range changes.ResultChan() {
 			if seen, ok := change.Object.(*corev1.PersistentVolumeClaim); ok && seen.UID == claim.UID && seen.Status.Phase == corev1.ClaimBound {
 				break
 			}
 		}
-		seconds = append(seconds, time.Since(started).Seconds())
+		return time.Since(started).Seconds()
+	}
+	var seconds, floors []float64
+	var users []*corev1.Pod
+	for i := range claims {
+		claim, static := rig.NewClaim(fmt.Sprint("claim", i), "stowage.bench", "1Mi"), rig.NewClaim(fmt.Sprint("static", i), "", "1Mi")
+		seconds = append(seconds, bind(claim))
 		users = append(users, rig.NewPod(claim.Name, "n1", claim))
-		time.Sleep(500 * time.Millisecond) // or this measures the controller manager's rate limit
+		must(r.Client.Create(ctx, volumeFor(static)))
+		floors = append(floors, bind(static))
 	}
 	median := target.Median(seconds)
 	target.Report(t, "claim to Bound, median seconds", median, median < 1, "under 1")
+	target.Show("  against a volume that waits", median/target.Median(floors))
 
 	must(r.StartPods(ctx, users[:pods]...))
 	pid, err := r.Exec(ctx, "n1", "pgrep", "-f", "^/stowage csi node-plugin")

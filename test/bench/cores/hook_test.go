@@ -4,11 +4,14 @@
 package cores
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/containerd/nri/pkg/api"
+	"github.com/containerd/nri/pkg/stub"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -22,6 +25,35 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// constant is the least that a plugin can do: it gives every container CPU 0.
+type constant struct{}
+
+func (constant) CreateContainer(context.Context, *api.PodSandbox, *api.Container) (*api.ContainerAdjustment, []*api.ContainerUpdate, error) {
+	adjust := &api.ContainerAdjustment{}
+	adjust.SetLinuxCPUSetCPUs("0")
+	return adjust, nil, nil
+}
+
+// floor returns what times one container's creation on a node with that plugin, in milliseconds.
+func floor(t *testing.T) func() float64 {
+	node := corenode.New(t, "floor", 64)
+	node.StartNRI()
+	plugin, err := stub.New(constant{}, stub.WithSocketPath(node.NRISocket()), stub.WithPluginName("constant"), stub.WithPluginIdx("10"), stub.WithOnClose(func() {}))
+	must(t, err)
+	must(t, plugin.Start(t.Context()))
+	t.Cleanup(plugin.Stop)
+	return func() float64 {
+		for {
+			_, took, err := node.Run(corenode.Pod{Name: "passing"})
+			must(t, err)
+			placed := node.CPUs("passing") == "0"
+			if node.Delete("passing"); placed {
+				return took.Seconds() * 1000
+			}
+		}
 	}
 }
 
@@ -55,15 +87,21 @@ func TestTheHookBeside250Containers(t *testing.T) {
 	for i := range containers {
 		run(fmt.Sprint("resident-", i), i < holders)
 	}
-	var millis []float64
+	var millis, floors []float64
+	runFloor := floor(t)
 	for i := range rounds {
 		name := fmt.Sprint("passing-", i)
 		millis = append(millis, run(name, i%10 == 0))
 		node.Delete(name)
 		time.Sleep(2 * time.Millisecond) // so that the rounds meet the audits, as a real runtime's would
+		floors = append(floors, runFloor())
+		time.Sleep(2 * time.Millisecond)
 	}
 	slices.Sort(millis)
+	slices.Sort(floors)
 	p99 := millis[rounds*99/100]
 	target.Show("CreateContainer, median (ms)", target.Median(millis))
 	target.Report(t, "CreateContainer, p99 (ms)", p99, p99 < 1, "under 1")
+	target.Show("  against a constant answer, median", target.Median(millis)/target.Median(floors))
+	target.Show("  against a constant answer, p99", p99/floors[rounds*99/100])
 }
