@@ -51,6 +51,9 @@ type Disk struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Slot string `json:"slot,omitempty"`
+	// Health is what the disk says of itself. It is absent for the kinds of disk that have no SMART.
+	// +optional
+	Health *DiskHealth `json:"health,omitempty"`
 
 	Contents `json:",inline"`
 

@@ -137,6 +137,9 @@ type StorageNodeStatus struct {
 	// Topology is how the node's CPUs are arranged.
 	// +optional
 	Topology *Topology `json:"topology,omitempty"`
+	// Agent is the agent's release, and what it finds on the node besides hardware.
+	// +optional
+	Agent *AgentStatus `json:"agent,omitempty"`
 	// ObservedAt is the time of the scan that last changed this status.
 	// +optional
 	ObservedAt *metav1.Time `json:"observedAt,omitempty"`

@@ -258,6 +258,37 @@ spec:
           status:
             description: Status is written by the node's agent, and its core keeper.
             properties:
+              agent:
+                description: Agent is the agent's release, and what it finds on the
+                  node besides hardware.
+                properties:
+                  fuse:
+                    description: FUSE is /dev/fuse, through which pools are mounted.
+                    enum:
+                    - Present
+                    - Absent
+                    type: string
+                  kubeletDir:
+                    description: KubeletDir is Present if the folder that the settings
+                      name is a kubelet's.
+                    enum:
+                    - Present
+                    - Absent
+                    type: string
+                  nri:
+                    description: NRI is the container runtime's socket, through which
+                      cores are assigned.
+                    enum:
+                    - Present
+                    - Absent
+                    type: string
+                  version:
+                    description: Version is the release of the agent that last wrote.
+                    maxLength: 128
+                    type: string
+                required:
+                - version
+                type: object
               cores:
                 description: Cores is written by the node's core keeper, while it
                   has one.
@@ -529,6 +560,39 @@ spec:
                 items:
                   description: Disk is one whole block device.
                   properties:
+                    health:
+                      description: Health is what the disk says of itself. It is absent
+                        for the kinds of disk that have no SMART.
+                      properties:
+                        mediaErrors:
+                          description: MediaErrors counts bad sectors and uncorrected
+                            errors, rounded down to a power of ten.
+                          format: int64
+                          type: integer
+                        reasons:
+                          description: Reasons say why the state is not Good.
+                          items:
+                            maxLength: 256
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        state:
+                          description: State sums it up.
+                          enum:
+                          - Good
+                          - Warn
+                          - Fail
+                          - Unknown
+                          type: string
+                        wearPercent:
+                          description: WearPercent is how much of its rated writing
+                            a solid-state disk has done. It can pass 100.
+                          format: int32
+                          type: integer
+                      required:
+                      - state
+                      type: object
                     holders:
                       description: Holders are the kernel devices stacked on this
                         one, such as dm-3.

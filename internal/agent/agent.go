@@ -24,6 +24,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware"
+	"github.com/stowage-dev/stowage/internal/hardware/smart"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -38,6 +39,9 @@ type Options struct {
 	// Interval is the time between scans, and Patience how long a disk has to
 	// answer. Together they bound how late a change can show.
 	Interval, Patience time.Duration
+	Health             HealthOptions
+	// KubeletDir is where the settings say that the kubelet keeps its files.
+	KubeletDir string
 }
 
 // Run is the agent role.
@@ -58,10 +62,12 @@ func Run(ctx context.Context, args []string) error {
 	runtime.GOMAXPROCS(2)
 	debug.SetGCPercent(50)
 	return Start(ctx, cfg, Options{
-		Node:     *node,
-		Host:     hardware.Local(settings.AllowedDevices()),
-		Interval: time.Second,
-		Patience: 3 * time.Second,
+		Node:       *node,
+		Host:       hardware.Local(settings.AllowedDevices()),
+		Interval:   time.Second,
+		Patience:   3 * time.Second,
+		Health:     HealthOptions{Read: smart.Read, Interval: time.Hour, Rest: time.Minute, Patience: 30 * time.Second},
+		KubeletDir: os.Getenv(settings.KubeletDirVariable),
 	})
 }
 
@@ -83,6 +89,7 @@ func Start(ctx context.Context, cfg *rest.Config, options Options) error {
 		return nil
 	}
 	p := &publisher{Options: options, client: c, volumes: volumes, scanner: hardware.NewScanner(options.Host, options.Patience)}
+	p.health = newHealthWatch(options.Health, options.Host)
 	persist(ctx, "publish the disks", p.follow)
 	return nil
 }

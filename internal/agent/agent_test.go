@@ -35,14 +35,18 @@ func must(t *testing.T, err error) {
 }
 
 // start runs an agent until the test ends or stop is called.
-func start(t *testing.T, name string, m *fakehost.Machine) (stop func()) {
+func start(t *testing.T, name string, m *fakehost.Machine, adjustments ...func(*agent.Options)) (stop func()) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: "host-" + name}}}
 	must(t, client.IgnoreAlreadyExists(server.Client.Create(t.Context(), node)))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := agent.Start(ctx, server.Config, agent.Options{Node: name, Host: m.Host, Interval: 20 * time.Millisecond, Patience: time.Minute}); err != nil {
+		options := agent.Options{Node: name, Host: m.Host, Interval: 20 * time.Millisecond, Patience: time.Minute, KubeletDir: "/var/lib/kubelet"}
+		for _, adjust := range adjustments {
+			adjust(&options)
+		}
+		if err := agent.Start(ctx, server.Config, options); err != nil {
 			t.Error(err)
 		}
 	}()
@@ -125,6 +129,27 @@ func TestARefreshRereadsAndASettledNodeSeesNoWrites(t *testing.T) {
 	if after := await(t, "refresh", shows(summary(node))); after.ResourceVersion != node.ResourceVersion {
 		t.Errorf("the agent wrote %+v", after.Status)
 	}
+}
+
+func TestPublishesHealthAndWhatTheNodeOffers(t *testing.T) {
+	m := fakehost.New(t)
+	m.AttachSATA("sda")
+	m.File("proc/1/root/dev/fuse", "")
+	m.File("proc/1/root/data/kubelet/plugins_registry/csi.sock", "")
+	m.Link("proc/1/root/var/lib/kubelet", "/data/kubelet")
+	start(t, "health", m, func(o *agent.Options) {
+		o.Health = agent.HealthOptions{Interval: time.Hour, Patience: time.Minute, Read: func(context.Context, *v1alpha1.Disk) (v1alpha1.DiskHealth, error) {
+			return v1alpha1.DiskHealth{State: v1alpha1.DiskWarn, MediaErrors: 10}, nil
+		}}
+	})
+	node := await(t, "health", func(n *v1alpha1.StorageNode) bool {
+		return len(n.Status.Disks) == 1 && n.Status.Disks[0].Health.Ailing()
+	})
+	if got := *node.Status.Agent; got.Version == "" || got.FUSE != v1alpha1.Present || got.KubeletDir != v1alpha1.Present || got.NRI != v1alpha1.Absent {
+		t.Errorf("the agent says %+v", got)
+	}
+	m.File("proc/1/root/run/nri/nri.sock", "")
+	await(t, "health", func(n *v1alpha1.StorageNode) bool { return n.Status.Agent.NRI == v1alpha1.Present })
 }
 
 // failing fails the test with whatever is written to it.

@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"path"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware"
+	"github.com/stowage-dev/stowage/internal/version"
 )
 
 // maxToken is the API's limit on status.refreshToken.
@@ -26,8 +29,9 @@ type publisher struct {
 	scanner *hardware.Scanner
 	volumes *localVolumes
 	// token is the last refresh that the disks were read for.
-	token string
-	cpus  cpuWatch
+	token  string
+	cpus   cpuWatch
+	health *healthWatch
 }
 
 // follow publishes until the watch on the StorageNode ends.
@@ -91,6 +95,7 @@ func (p *publisher) publish(ctx context.Context, node *v1alpha1.StorageNode) err
 		return err
 	}
 	topology := p.cpus.read(p.Host, node.Spec.Overrides, token != p.token)
+	p.health.mark(ctx, disks, node.Status.Disks, token != p.token)
 	p.token = token
 	for i := range disks {
 		disks[i].NUMANode = cmp.Or(node.Spec.Overrides.NUMANodeOf(disks[i].ID), disks[i].NUMANode)
@@ -99,16 +104,26 @@ func (p *publisher) publish(ctx context.Context, node *v1alpha1.StorageNode) err
 	if len(token) > maxToken {
 		token = "" // the server would refuse the whole status
 	}
-	if node.Status.ObservedAt != nil && node.Status.RefreshToken == token &&
+	self := p.describeSelf()
+	if node.Status.ObservedAt != nil && node.Status.RefreshToken == token && equality.Semantic.DeepEqual(node.Status.Agent, self) &&
 		equality.Semantic.DeepEqual(node.Status.Disks, disks) && equality.Semantic.DeepEqual(node.Status.Topology, topology) {
 		return nil
 	}
 	before := node.DeepCopy()
-	node.Status.Topology = topology.DeepCopy()
+	node.Status.Topology, node.Status.Agent = topology.DeepCopy(), self
 	node.Status.Disks, node.Status.RefreshToken, node.Status.ObservedAt = disks, token, new(metav1.Now())
 	if err := p.client.Status().Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	slog.Info("published the disks", "count", len(disks), "refresh", token)
 	return nil
+}
+
+func (p *publisher) describeSelf() *v1alpha1.AgentStatus {
+	return &v1alpha1.AgentStatus{
+		Version:    fmt.Sprintf("%.128s", version.String()),
+		FUSE:       p.Host.Has("/dev/fuse"),
+		NRI:        p.Host.Has("/run/nri/nri.sock"),
+		KubeletDir: p.Host.Has(path.Join(p.KubeletDir, "plugins_registry")),
+	}
 }

@@ -95,6 +95,7 @@ func blankDisks(dir string) ([]string, error) {
 	args := []string{"-device", "virtio-scsi-pci,bus=pcie.0", "-device", "pcie-root-port,bus=pcie.0,id=bay,chassis=1,slot=" + NVMeSlot}
 	devices := numaDrives()
 	devices[NVMeSerial] = "nvme,bus=bay,serial=" + NVMeSerial
+	devices["sata0"] = "ide-hd,bus=ide.0,serial=sata0"
 	for i := range SCSIDisks {
 		devices["disk"+strconv.Itoa(i)] = fmt.Sprintf("scsi-hd,scsi-id=%d,serial=disk%[1]d", i)
 	}

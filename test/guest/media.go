@@ -98,13 +98,43 @@ func programLayer(ctx context.Context, args []string) (image.Layer, error) {
 		return image.Layer{}, err
 	}
 	command := append([]string{rootfs.CephLibraryEnv, "/guest/program"}, args...)
-	return image.NewLayer(
+	health, err := healthFiles(ctx)
+	if err != nil {
+		return image.Layer{}, err
+	}
+	return image.NewLayer(append(health,
 		image.File{Path: "/guest/init", Mode: 0o755, Data: initScript},
 		image.File{Path: "/guest/program", Mode: 0o755, Data: self},
 		image.File{Path: "/guest/arguments", Data: []byte(strings.Join(command, "\x00"))},
 		image.File{Path: "/usr/local/bin/stowage", Mode: 0o755, Data: stowage},
 		image.File{Path: "/usr/local/sbin/cryptsetup", Mode: 0o755, Data: cryptsetupScript},
-	)
+	)...)
+}
+
+// sataModules are in the order in which they load.
+var sataModules = []string{"libata", "libahci", "ahci"}
+
+// healthFiles are the smartctl of Stowage's image, and the driver of the SATA disk.
+func healthFiles(ctx context.Context) ([]image.File, error) {
+	product, err := rootfs.Stowage.Dir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kernelRoot, err := kernel.Dir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	drivers, _ := filepath.Glob(filepath.Join(kernelRoot, "usr/lib/modules/*/kernel/drivers/ata")) // the pattern is well formed
+	if len(drivers) != 1 {
+		return nil, fmt.Errorf("%s has SATA drivers for %d kernels", kernelRoot, len(drivers))
+	}
+	smartctl, err := os.ReadFile(filepath.Join(product, "usr/sbin/smartctl"))
+	files := []image.File{{Path: "/usr/local/sbin/smartctl", Mode: 0o755, Data: smartctl}}
+	for _, name := range sataModules {
+		module, readErr := os.ReadFile(filepath.Join(drivers[0], name+".ko.xz"))
+		files, err = append(files, image.File{Path: "/guest/" + name + ".ko.xz", Data: module}), errors.Join(err, readErr)
+	}
+	return files, err
 }
 
 func writeLayer(path string, layer image.Layer) error {

@@ -23,11 +23,11 @@ func numaNodes() []string {
 	return args
 }
 
-// numaDrives are, by serial number, a drive on each NUMA node and one with a path on both.
+// numaDrives are, by serial number, a drive on each NUMA node and one with a path on both. The second says that it is failing.
 func numaDrives() map[string]string {
 	return map[string]string{
 		"numa0": "nvme,bus=single0,serial=numa0",
-		"numa1": "nvme,bus=single1,serial=numa1",
+		"numa1": "nvme,bus=single1,serial=numa1,smart_critical_warning=4",
 		"both":  "nvme-ns,bus=path0,nsid=1,shared=on",
 	}
 }

@@ -100,3 +100,22 @@ func TestDeviceRefresh(t *testing.T) {
 		t.Errorf("the listing did not wait for the fresh look: %+v", devices)
 	}
 }
+
+func TestDeviceListShowsHealth(t *testing.T) {
+	threeHosts(t)
+	node := &v1alpha1.StorageNode{ObjectMeta: metav1.ObjectMeta{Name: "stor-a"}}
+	rookpods.AddDisk(node).Health = &v1alpha1.DiskHealth{State: v1alpha1.DiskWarn, Reasons: []string{"worn"}, WearPercent: new(int32(93))}
+	create(t, node)
+	for format, phrases := range map[string][]string{
+		"plain": {"HEALTH", "Warn"},
+		"wide":  {"WEAR", "93%"},
+		"json":  {`"health":"Warn"`, `"wear_level":0.93`, `"health_reasons":["worn"]`},
+	} {
+		out := admin().OK(t, "device", "ls", "stor-a", "-o", format).Stdout
+		for _, phrase := range phrases {
+			if !strings.Contains(out, phrase) {
+				t.Errorf("no %s in:\n%s", phrase, out)
+			}
+		}
+	}
+}

@@ -25,11 +25,11 @@ var Ceph = Recipe{
 	},
 }
 
-// Stowage is the root of the product's image: GlusterFS without glusterd, and
-// the programs that format, grow and mount bricks and volumes.
+// Stowage is the root of the product's image: GlusterFS without glusterd, the
+// programs that format, grow and mount bricks and volumes, and smartctl.
 var Stowage = Recipe{
 	Name:     "stowage",
-	Packages: []string{"glusterfs-client", "xfsprogs", "e2fsprogs", "mount", "attr"},
+	Packages: []string{"glusterfs-client", "xfsprogs", "e2fsprogs", "mount", "attr", "smartmontools"},
 }
 
 // Glusterd is someone else's Gluster server, for tests of External pools.

@@ -39,6 +39,10 @@ type Device struct {
 	Slot       string   `json:"slot,omitempty"`
 	OSDIDs     []int32  `json:"osd_ids,omitempty"`
 	Claim      *Claim   `json:"claim,omitempty"`
+	// WearLevel is the part of its rated writing that the disk has done, as in `ceph device ls`.
+	WearLevel *float64 `json:"wear_level,omitempty"`
+	// HealthReasons say why lsm_data.health is not Good.
+	HealthReasons []string `json:"health_reasons,omitempty"`
 	// Brick is the pool and index of the brick on the disk, such as shared.0.
 	Brick string `json:"brick,omitempty"`
 	// NUMALocal says whether the disk's daemons run on its NUMA node. It is absent unless a CoreLayout pins one.
@@ -80,6 +84,12 @@ func fromDisk(disk *v1alpha1.Disk) Device {
 		StablePath: disk.StablePath(), Links: disk.Links, NUMANode: disk.NUMANode, Slot: disk.Slot,
 	}
 	device.describe(disk.SizeBytes, disk.Rotational, disk.Vendor, disk.Model)
+	if health := disk.Health; health != nil {
+		device.LSMData.Health, device.HealthReasons = string(health.State), health.Reasons
+		if health.WearPercent != nil {
+			device.WearLevel = new(float64(*health.WearPercent) / 100)
+		}
+	}
 	for _, osd := range disk.OSDs {
 		volume := spec.LV{Name: osd.LogicalVolume, Type: volumeTypes[osd.Role], OSDFSID: osd.UUID, ClusterFSID: osd.ClusterFSID}
 		if osd.ID != nil {
@@ -91,6 +101,11 @@ func fromDisk(disk *v1alpha1.Disk) Device {
 	slices.Sort(device.OSDIDs)
 	device.OSDIDs = slices.Compact(device.OSDIDs)
 	return device
+}
+
+// Ailing tells whether the disk should be replaced, now or soon.
+func (d *Device) Ailing() bool {
+	return (&v1alpha1.DiskHealth{State: v1alpha1.DiskHealthState(d.LSMData.Health)}).Ailing()
 }
 
 func (d *Device) describe(bytes int64, rotational bool, vendor, model string) {

@@ -62,4 +62,6 @@ type LV struct {
 type LSMData struct {
 	Transport string `json:"transport,omitempty"`
 	SerialNum string `json:"serialNum,omitempty"`
+	// Health is Good, Warn, Fail or Unknown.
+	Health string `json:"health,omitempty"`
 }

@@ -36,7 +36,7 @@ func newList(env *cmdenv.Env) *cobra.Command {
 		Example: `  # Every disk
   stowage device ls
 
-  # One host, looked at afresh, with models, slots and NUMA nodes
+  # One host, looked at afresh, with health, models, slots and NUMA nodes
   stowage device ls node1 --refresh --wide
 
   # The hosts labelled osd, in Ceph's JSON
@@ -132,14 +132,18 @@ type column struct {
 }
 
 func columnsFor(listed []inventory.HostDevices, wide bool) []column {
-	var bricks, pinned bool
+	var bricks, pinned, asked, ailing bool
 	for _, host := range listed {
 		for i := range host.Devices {
-			bricks, pinned = bricks || host.Devices[i].Brick != "", pinned || host.Devices[i].NUMALocal != nil
+			d := &host.Devices[i]
+			bricks, pinned = bricks || d.Brick != "", pinned || d.NUMALocal != nil
+			asked, ailing = asked || d.LSMData.Health != "", ailing || d.Ailing()
 		}
 	}
 	return slices.DeleteFunc([]column{
 		{"BRICK", bricks, func(d *inventory.Device) string { return d.Brick }},
+		{"HEALTH", ailing || wide && asked, func(d *inventory.Device) string { return d.LSMData.Health }},
+		{"WEAR", wide && asked, wear},
 		{"TRANSPORT", wide, func(d *inventory.Device) string { return d.LSMData.Transport }},
 		{"VENDOR", wide, func(d *inventory.Device) string { return d.SysAPI.Vendor }},
 		{"MODEL", wide, func(d *inventory.Device) string { return d.SysAPI.Model }},
@@ -149,6 +153,13 @@ func columnsFor(listed []inventory.HostDevices, wide bool) []column {
 		{"SLOT", wide, func(d *inventory.Device) string { return d.Slot }},
 		{"STABLE PATH", wide, func(d *inventory.Device) string { return d.StablePath }},
 	}, func(c column) bool { return !c.wanted })
+}
+
+func wear(d *inventory.Device) string {
+	if d.WearLevel == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100**d.WearLevel)
 }
 
 func printDevices(w io.Writer, listed []inventory.HostDevices, wide bool) error {
