@@ -2,13 +2,20 @@ package kube
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Apply makes an object that is wholly ours, or sets it to these fields.
+// appliedAnnotation holds a hash of what was last applied, which shows a field that is no longer wanted.
+const appliedAnnotation = "stowage.dev/applied"
+
+// Apply makes an object that is wholly ours, or sets it to these fields. It writes nothing if the object has them.
 func Apply(ctx context.Context, c client.Client, object client.Object) error {
 	kind, err := c.GroupVersionKindFor(object)
 	if err != nil {
@@ -20,6 +27,21 @@ func Apply(ctx context.Context, c client.Client, object client.Object) error {
 		return err
 	}
 	delete(fields, "status")
+	text, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	if err := unstructured.SetNestedField(fields, fmt.Sprintf("%.8x", sha256.Sum256(text)), "metadata", "annotations", appliedAnnotation); err != nil {
+		return err
+	}
+	have := &unstructured.Unstructured{}
+	have.SetGroupVersionKind(kind)
+	if err := c.Get(ctx, client.ObjectKeyFromObject(object), have); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if equality.Semantic.DeepDerivative(fields, have.Object) {
+		return nil
+	}
 	return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: fields}),
 		client.FieldOwner(FieldManager), client.ForceOwnership)
 }

@@ -22,7 +22,7 @@ func addCephControllers(mgr manager.Manager, live client.Client, installed setti
 	return errors.Join(
 		(&cephclient.Reconciler{Live: live, Settings: installed}).Register(mgr),
 		osd.Register(mgr, live, installed),
-		drivegroup.Register(mgr, live),
+		(&drivegroup.Reconciler{Live: live, Now: time.Now}).Register(mgr),
 	)
 }
 

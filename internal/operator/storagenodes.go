@@ -12,9 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // pruneStorageNodes deletes the StorageNodes of Nodes that are gone. An owner
@@ -23,10 +24,10 @@ func pruneStorageNodes(mgr manager.Manager, live client.Client) error {
 	noUpdates := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(mgr).
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
-		For(&v1alpha1.StorageNode{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&v1alpha1.StorageNode{}, builder.WithPredicates(reconcile.SpecChanged)).
 		WatchesMetadata(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(noUpdates)).
-		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, client.IgnoreNotFound(pruneStorageNode(ctx, live, request.NamespacedName))
+		Complete(ctrl.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+			return ctrl.Result{}, client.IgnoreNotFound(pruneStorageNode(ctx, live, request.NamespacedName))
 		}))
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,11 +13,11 @@ import (
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -30,9 +31,9 @@ type Reconciler struct {
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	enqueue := func(namespace func(kubeclient.Object) string) handler.EventHandler {
-		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object kubeclient.Object) []reconcile.Request {
+		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object kubeclient.Object) []ctrl.Request {
 			if name := namespace(object); name != "" {
-				return []reconcile.Request{{NamespacedName: kubeclient.ObjectKey{Name: name}}}
+				return []ctrl.Request{{NamespacedName: kubeclient.ObjectKey{Name: name}}}
 			}
 			return nil
 		})
@@ -40,22 +41,26 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).Named(component).
 		Watches(rook.KindCluster.New("", ""), enqueue(kubeclient.Object.GetNamespace)).
 		Watches(&appsv1.Deployment{}, enqueue(func(o kubeclient.Object) string { return o.GetLabels()[clusterLabel] }),
-			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+			builder.WithPredicates(reconcile.SpecChanged)).
 		Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	namespace := request.Name
 	cluster, err := rook.FindCluster(ctx, r.Live, rook.Selector{Namespace: namespace})
 	if err != nil && !rook.Absent(err) {
-		return reconcile.Result{}, err
+		return ctrl.Result{}, err
 	}
 	// Rook will not delete a cluster that still has a CephClient. An external cluster has no daemons for us to manage.
 	if err != nil || cluster.GetDeletionTimestamp() != nil || cluster.Image() == "" {
-		return reconcile.Result{}, r.remove(ctx, namespace)
+		return ctrl.Result{}, r.remove(ctx, namespace)
 	}
-	return reconcile.Result{}, errors.Join(Stowage.Ensure(ctx, r.Live, namespace), r.ensurePod(ctx, cluster))
+	if err := errors.Join(Stowage.Ensure(ctx, r.Live, namespace), r.ensurePod(ctx, cluster)); err != nil {
+		return ctrl.Result{}, err
+	}
+	// The operator may read its CephClients by name, but not watch them.
+	return ctrl.Result{RequeueAfter: time.Minute}, nil
 }
 
 func (r *Reconciler) remove(ctx context.Context, namespace string) error {

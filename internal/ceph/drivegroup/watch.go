@@ -3,7 +3,6 @@ package drivegroup
 import (
 	"context"
 	"maps"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -20,11 +19,12 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
-// Register adds the controller to a manager. live must not read from a cache.
-func Register(mgr manager.Manager, live client.Client) error {
-	r := &Reconciler{Live: live, Cache: mgr.GetCache(), Events: mgr.GetEventRecorder("stowage-drivegroup"), Now: time.Now}
+// Register adds the controller to a manager, which gives it its Cache and Events.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	r.Cache, r.Events = mgr.GetCache(), mgr.GetEventRecorder("stowage-drivegroup")
 	request := func(namespace string) ctrl.Request {
 		return ctrl.Request{NamespacedName: client.ObjectKey{Name: namespace}}
 	}
@@ -51,9 +51,9 @@ func Register(mgr manager.Manager, live client.Client) error {
 	}
 	enqueue := handler.EnqueueRequestsFromMapFunc
 	return builder.ControllerManagedBy(mgr).Named("drivegroup").
-		Watches(&v1alpha1.DriveGroup{}, enqueue(ofGroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.DriveGroup{}, enqueue(ofGroup), builder.WithPredicates(reconcile.SpecChanged)).
 		Watches(rook.KindCluster.New("", ""), enqueue(ofCluster), builder.WithPredicates(predicate.Or[client.Object](
-			predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+			reconcile.SpecChanged, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&v1alpha1.StorageNode{}, enqueue(withGroups)).
 		Watches(&corev1.Node{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: placementChanged})).
 		Watches(&appsv1.Deployment{}, enqueue(withGroups)).

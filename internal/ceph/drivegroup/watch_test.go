@@ -22,7 +22,7 @@ func TestTheWatchesDriveTheController(t *testing.T) {
 		Scheme: kube.Scheme(), Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	b.must(err)
-	b.must(drivegroup.Register(mgr, b.c))
+	b.must((&drivegroup.Reconciler{Live: b.c, Now: time.Now}).Register(mgr))
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {

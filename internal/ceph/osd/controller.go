@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -45,8 +44,12 @@ func Register(mgr manager.Manager, live kubeclient.Client, installed settings.Se
 			return user.Connect(ctx, mgr.GetConfig(), live, installed.Namespace, clusterNamespace)
 		},
 	}
+	return r.register(mgr)
+}
+
+func (r *Reconciler) register(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
-		For(&v1alpha1.OSDRemoval{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&v1alpha1.OSDRemoval{}, builder.WithPredicates(reconcile.SpecChanged)).
 		Owns(&batchv1.Job{}).
 		Watches(&appsv1.Deployment{}, handler.EnqueueRequestsFromMapFunc(removalOfDeployment)).
 		Watches(&v1alpha1.StorageNode{}, handler.EnqueueRequestsFromMapFunc(removalsOnNode(mgr.GetCache()))).

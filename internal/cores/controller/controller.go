@@ -57,12 +57,12 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	}
 	return builder.ControllerManagedBy(mgr).Named("core-layouts").
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
-		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(reconcile.SpecChanged)).
 		Watches(&v1alpha1.StorageNode{}, all, builder.WithPredicates(cores)).
 		WatchesMetadata(&corev1.Node{}, all, builder.WithPredicates(labelled)).
 		Watches(&appsv1.DaemonSet{}, all, builder.WithPredicates(with("app.kubernetes.io/component", keeper.Component))).
 		// Rook's kinds may not exist yet, so a new cluster is noticed by its first OSD.
-		Watches(&appsv1.Deployment{}, all, builder.WithPredicates(with("app", "rook-ceph-osd"), predicate.GenerationChangedPredicate{})).
+		Watches(&appsv1.Deployment{}, all, builder.WithPredicates(with("app", "rook-ceph-osd"), reconcile.SpecChanged)).
 		Complete(r)
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/workload"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 const upkeepInterval = 5 * time.Second
@@ -38,7 +39,7 @@ func runProvisioner(ctx context.Context, namespace string) error {
 	}
 	mgr, err := manager.New(cfg, manager.Options{
 		Scheme:                        live.Scheme(),
-		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                         cache.Options{SyncPeriod: new(reconcile.Resync), DefaultTransform: cache.TransformStripManagedFields()},
 		LeaderElection:                true,
 		LeaderElectionID:              provision.LeaseName,
 		LeaderElectionNamespace:       namespace,

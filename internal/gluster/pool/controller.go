@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/kube"
@@ -58,22 +57,16 @@ var intentChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
-	// A budget must close as soon as a brick's pod goes, not at the next look.
-	pods, err := cache.New(mgr.GetConfig(), cache.Options{
-		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient(),
-		DefaultNamespaces: map[string]cache.Config{r.Settings.Namespace: {}}, DefaultLabelSelector: BrickLabels().AsSelector(),
+	itsPool := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: pod.GetLabels()[v1alpha1.PoolLabel]}}}
 	})
-	if err != nil {
-		return err
-	}
-	itsPool := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, pod *corev1.Pod) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: pod.Labels[v1alpha1.PoolLabel]}}}
-	})
-	return errors.Join(mgr.Add(pods), builder.ControllerManagedBy(mgr).Named("pool").
-		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, intentChanged, setStatesChanged))).
-		WatchesRawSource(source.Kind(pods, &corev1.Pod{}, itsPool)).
+	ofBricks := predicate.NewPredicateFuncs(func(pod client.Object) bool { return BrickLabels().AsSelector().Matches(labels.Set(pod.GetLabels())) })
+	return builder.ControllerManagedBy(mgr).Named("pool").
+		For(&v1alpha1.StoragePool{}, builder.WithPredicates(predicate.Or[client.Object](reconcile.SpecChanged, predicate.AnnotationChangedPredicate{}, intentChanged, setStatesChanged))).
+		// A budget must close as soon as a brick's pod goes, not at the next look.
+		Watches(&corev1.Pod{}, itsPool, builder.WithPredicates(ofBricks)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		Complete(r))
+		Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -62,27 +62,36 @@ type Options struct {
 
 // Register adds the controllers that drive a service to a manager.
 func Register(mgr manager.Manager, live client.Client, service *controller.Service, options Options) error {
-	p := &provisioner{cached: mgr.GetCache(), live: live, events: mgr.GetEventRecorder(v1alpha1.PoolDriver), service: service}
+	p := &provisioner{live: live, service: service}
 	service.Cluster = p
-	add := func(name string, kind client.Object, wanted func(client.Object) bool, work reconcile.Func, filters ...predicate.Predicate) error {
-		return builder.ControllerManagedBy(mgr).Named(name).
-			For(kind, builder.WithPredicates(append(filters, predicate.NewPredicateFuncs(wanted))...)).
-			WithOptions(ctrlcontroller.Options{
-				MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
-				RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
-			}).Complete(work)
-	}
-	claims := func(wanted func(*corev1.PersistentVolumeClaim) bool) func(client.Object) bool {
-		return func(o client.Object) bool { return wanted(o.(*corev1.PersistentVolumeClaim)) }
-	}
-	pools := &mounts{cached: p.cached, live: live, service: service, Options: options, running: map[string]*mounted{}}
+	pools := &mounts{cached: mgr.GetCache(), live: live, service: service, Options: options, running: map[string]*mounted{}}
 	return errors.Join(
 		mgr.Add(manager.RunnableFunc(pools.stopAllAtEnd)),
-		add("pool-mounts", &v1alpha1.StoragePool{}, func(client.Object) bool { return true }, pools.reconcile),
-		add("provision", &corev1.PersistentVolumeClaim{}, claims(needsProvisioning), p.provision, predicate.Funcs{UpdateFunc: beyondIntent}),
-		add("resize", &corev1.PersistentVolumeClaim{}, claims(needsResizing), p.resize),
-		add("reclaim", &corev1.PersistentVolume{}, func(o client.Object) bool { return needsReclaiming(o.(*corev1.PersistentVolume)) }, p.reclaim),
+		add(mgr, "pool-mounts", &v1alpha1.StoragePool{}, pools.reconcile),
+		p.register(mgr),
 	)
+}
+
+func (p *provisioner) register(mgr manager.Manager) error {
+	p.cached, p.events = mgr.GetCache(), mgr.GetEventRecorder(v1alpha1.PoolDriver)
+	return errors.Join(
+		add(mgr, "provision", &corev1.PersistentVolumeClaim{}, p.provision, predicate.Funcs{UpdateFunc: beyondIntent}, only(needsProvisioning)),
+		add(mgr, "resize", &corev1.PersistentVolumeClaim{}, p.resize, only(needsResizing)),
+		add(mgr, "reclaim", &corev1.PersistentVolume{}, p.reclaim, only(needsReclaiming)),
+	)
+}
+
+func add(mgr manager.Manager, name string, kind client.Object, work reconcile.Func, filters ...predicate.Predicate) error {
+	return builder.ControllerManagedBy(mgr).Named(name).
+		For(kind, builder.WithPredicates(filters...)).
+		WithOptions(ctrlcontroller.Options{
+			MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
+		}).Complete(work)
+}
+
+func only[T client.Object](wanted func(T) bool) predicate.Predicate {
+	return predicate.NewPredicateFuncs(func(o client.Object) bool { return wanted(o.(T)) })
 }
 
 // report shows a failure on an object, and has the work tried again, for ever.

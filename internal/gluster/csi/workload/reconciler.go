@@ -14,10 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -30,18 +31,18 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
-	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.PoolDriver}}}
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.PoolDriver}}}
 	})
 	startsServing := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return hasServed(e.ObjectOld.(*v1alpha1.StoragePool)) != hasServed(e.ObjectNew.(*v1alpha1.StoragePool))
 	}}
-	ours := builder.WithPredicates(predicate.GenerationChangedPredicate{}, predicate.NewPredicateFuncs(func(o client.Object) bool {
+	ours := builder.WithPredicates(reconcile.SpecChanged, predicate.NewPredicateFuncs(func(o client.Object) bool {
 		return o.GetName() == v1alpha1.PoolDriver || slices.Contains([]string{Provisioner, NodePlugin, MountHolder}, o.GetLabels()["app.kubernetes.io/component"])
 	}))
 	return builder.ControllerManagedBy(mgr).Named("csi-driver").
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
-		Watches(&v1alpha1.StoragePool{}, all, builder.WithPredicates(predicate.Or[client.Object](startsServing, predicate.GenerationChangedPredicate{}))).
+		Watches(&v1alpha1.StoragePool{}, all, builder.WithPredicates(predicate.Or[client.Object](startsServing, reconcile.SpecChanged))).
 		Watches(&storagev1.CSIDriver{}, all, ours).
 		Watches(&appsv1.Deployment{}, all, ours).
 		Watches(&appsv1.DaemonSet{}, all, ours).
@@ -54,11 +55,11 @@ func hasServed(pool *v1alpha1.StoragePool) bool {
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 	// A pool that is being deleted stays listed for as long as it has a volume.
 	var pools v1alpha1.StoragePoolList
 	if err := r.Live.List(ctx, &pools); err != nil {
-		return reconcile.Result{}, err
+		return ctrl.Result{}, err
 	}
 	failures := []error{r.pruneHolders(ctx, pools.Items)}
 	for _, object := range []client.Object{driver(), provisioner(r.Settings), nodePlugin(r.Settings)} {
@@ -73,7 +74,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 			failures = append(failures, kube.Apply(ctx, r.Live, holder(r.Settings, &pool)))
 		}
 	}
-	return reconcile.Result{}, errors.Join(failures...)
+	return ctrl.Result{}, errors.Join(failures...)
 }
 
 // pruneHolders stands in for owner references, by which a foreground deletion would take a holder from under its pods.
