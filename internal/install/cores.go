@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,23 +27,9 @@ func coreRoles(accounts settings.ServiceAccounts) []partRole {
 		component: keeper.Component, account: accounts.Keeper,
 		everywhere: []rbacv1.PolicyRule{
 			rule(ours, "storagenodes", only("get", "watch")),
-			rule(ours, "storagenodes/status", only("patch")), // narrowed by keeperPolicy
+			rule(ours, "storagenodes/status", only("patch")),
 		},
 	}}
-}
-
-func keeperPolicy(s settings.Settings) []client.Object {
-	return policy(objectMeta("", "stowage-"+keeper.Component, keeper.Component), s.Namespace, s.ServiceAccounts.Keeper, storageNodes(),
-		admissionv1.Validation{
-			Expression: "object.metadata.name in " + tokenNodes,
-			Message:    "a core keeper may write only the StorageNode of the node that its pod runs on",
-		},
-		admissionv1.Validation{
-			Expression: "[object, oldObject].all(node, node.?status.orValue({}).all(key, " +
-				"key == 'cores' || object.?status[?key] == oldObject.?status[?key]))",
-			Message: "a core keeper may write only status.cores",
-		},
-	)
 }
 
 // checkLayouts refuses to leave containers confined, with no keeper to give them their CPUs back.

@@ -32,7 +32,7 @@ func only(verbs ...string) []string { return verbs }
 
 func readAnd(verbs ...string) []string { return append([]string{"get", "list", "watch"}, verbs...) }
 
-// agentRules are narrowed to the agent's own node by agentPolicy.
+// agentRules, like all rules, have their reasons in docs/security.md, and a test holds them to that page.
 func agentRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		rule(ours, "storagenodes", only("get", "watch", "create")),
@@ -48,7 +48,6 @@ func operatorRules() []rbacv1.PolicyRule {
 		rule(ours, "storagenodes", readAnd("patch", "delete")),
 		rule(ours, "drivegroups", readAnd("patch")),
 		rule(ours, "drivegroups/status", only("patch")),
-		rule(ours, "drivegroups/finalizers", only("update")),
 		rule(ours, "osdremovals", readAnd("patch")),
 		rule(ours, "osdremovals/status", only("patch")),
 		rule(ours, "osdremovals/finalizers", only("update")),
@@ -56,7 +55,7 @@ func operatorRules() []rbacv1.PolicyRule {
 		rule(rooks, "cephclients", only("get", "create", "patch", "delete"), cephClients...),
 		rule(core, "secrets", only("get"), cephclient.ConfigSecret, cephclient.Stowage.Secret(), cephclient.Bootstrap.Secret()),
 		rule(core, "configmaps", only("get"), "rook-ceph-operator-config"),
-		rule(core, "nodes", readAnd("patch")), // narrowed by operatorPolicy
+		rule(core, "nodes", readAnd("patch")),
 		rule(core, "persistentvolumes", readAnd()),
 		rule(core, "persistentvolumeclaims", only("get", "patch", "delete")),
 		rule(core, "pods", readAnd()),
@@ -75,9 +74,8 @@ func operatorHomeRules() []rbacv1.PolicyRule {
 		rule(core, "configmaps", only("get"), settings.ConfigMapName),
 		rule(core, "secrets", only("create", "patch", "delete")),
 		rule(core, "pods/exec", only("get", "create")),
-		rule(core, "pods/log", only("get")),
 		rule("apps", "deployments", only("create")),
-		rule("batch", "jobs", only("create", "patch")),
+		rule("batch", "jobs", only("create")),
 	}
 }
 

@@ -24,7 +24,7 @@ func takeoverRules() []rbacv1.PolicyRule {
 // takeoverHomeRules are what they add to operatorHomeRules.
 func takeoverHomeRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
-		rule(core, "configmaps", only("get", "create", "delete")),
+		rule(core, "configmaps", only("get", "create", "patch", "delete")),
 		rule("coordination.k8s.io", "leases", only("get"), provision.LeaseName),
 	}
 }

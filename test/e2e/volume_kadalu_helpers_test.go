@@ -115,7 +115,7 @@ func (u user) onNode(node string, args ...string) string {
 }
 
 func (k kadaluInstall) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: k.namespace, Name: name}
+	return metav1.ObjectMeta{Namespace: k.namespace, Name: name, Labels: map[string]string{"app.kubernetes.io/part-of": "kadalu"}}
 }
 
 func (k kadaluInstall) create(objects ...client.Object) {

@@ -19,6 +19,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
+	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 const awaitsUser = "start your pods"
@@ -37,13 +38,13 @@ func withKadalu(t *testing.T) *world {
 	for i := range 2 {
 		record.Bricks = append(record.Bricks, kadalu.RecordedBrick{Index: i, Hostname: fmt.Sprint("h", i), Path: w.path(i)})
 		w.storage[w.path(i)] = &brick.Finding{VolumeID: id, Names: 5}
-		w.create(&appsv1.StatefulSet{ObjectMeta: w.meta(w.serverName(i)), Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}})
+		w.create(&appsv1.StatefulSet{ObjectMeta: w.kadalus(w.serverName(i)), Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}})
 	}
 	text, err := json.Marshal(record)
 	w.must(err)
 	w.create(
 		&corev1.ConfigMap{ObjectMeta: w.meta("kadalu-info"), Data: map[string]string{w.name + ".info": string(text), "other.info": "{}"}},
-		&appsv1.Deployment{ObjectMeta: w.meta("operator"), Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}},
+		&appsv1.Deployment{ObjectMeta: w.kadalus("operator"), Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}},
 		&storagev1.StorageClass{
 			ObjectMeta:  metav1.ObjectMeta{Name: "kadalu." + w.name, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
 			Provisioner: "kadalu", Parameters: map[string]string{"storage_name": w.name},
@@ -54,6 +55,17 @@ func withKadalu(t *testing.T) *world {
 	w.runServers()
 	w.begin(kadalu.AdoptedID(id), v1alpha1.PoolWork{Adopt: &v1alpha1.AdoptPool{Namespace: w.name}})
 	return w
+}
+
+func (w *world) kadalus(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: w.name, Name: name, Labels: map[string]string{"app.kubernetes.io/part-of": "kadalu"}}
+}
+
+// hasJournal tells whether a swap of volumes or classes is under way.
+func (w *world) hasJournal() bool {
+	err := server.Client.Get(w.Context(), client.ObjectKey{Namespace: settings.Default().Namespace, Name: "pool-" + w.name + "-adoption"}, &corev1.ConfigMap{})
+	w.must(client.IgnoreNotFound(err))
+	return err == nil
 }
 
 func (w *world) serverName(i int) string { return fmt.Sprintf("server-%s-%d", w.name, i) }
@@ -104,7 +116,7 @@ func (w *world) kadalu() []any {
 	)
 	found := []bool{
 		w.get("kadalu-info", &info), w.get("operator", &operator), w.get(w.serverName(0), &first), w.get("kadalu."+w.name, &class), w.get(w.name, &pv),
-		w.get(w.name, &v1alpha1.StoragePool{}), w.get("pool-"+w.name+"-adoption", &corev1.ConfigMap{}),
+		w.get(w.name, &v1alpha1.StoragePool{}), w.hasJournal(),
 	}
 	return []any{
 		found, info.Data, operator.Spec.Replicas, operator.Annotations, first.Spec.Replicas, class.Provisioner, class.Annotations, class.Labels, class.Parameters,
@@ -266,7 +278,7 @@ func TestAnEditToAVolumeOutlivesItsSwap(t *testing.T) {
 				w.must(server.Client.Patch(t.Context(), pv, client.RawPatch("application/merge-patch+json", patch)))
 			}
 			reclaim("Delete")
-			for w.op.Status.Step != "SwitchingVolumes" || !w.get("pool-"+w.name+"-adoption", &corev1.ConfigMap{}) || begun && pv.DeletionTimestamp == nil {
+			for w.op.Status.Step != "SwitchingVolumes" || !w.hasJournal() || begun && pv.DeletionTimestamp == nil {
 				if strings.Contains(w.visit(), awaitsUser) {
 					t.Fatal("the swap was not caught halfway")
 				}

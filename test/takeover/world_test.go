@@ -25,6 +25,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
+	"github.com/stowage-dev/stowage/test/accounts"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/faults"
 )
@@ -38,7 +39,9 @@ type world struct {
 	*testing.T
 	name    string
 	process faults.Process
-	op      *v1alpha1.PoolOperation
+	// operator has the rights that an installation gives the operator, and no more.
+	operator client.WithWatch
+	op       *v1alpha1.PoolOperation
 	// storage is keyed by path.
 	storage map[string]*brick.Finding
 	volumes []volume.Record
@@ -50,6 +53,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{T: t, name: server.Namespace(t), storage: map[string]*brick.Finding{}, life: 1, react: func() {}}
+	w.operator = accounts.Client(t, server, settings.Default().ServiceAccounts.Operator)
 	for _, host := range []string{"h0", "h1"} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-" + host, Labels: map[string]string{corev1.LabelHostname: host}}}
 		w.must(client.IgnoreAlreadyExists(server.Client.Create(t.Context(), node)))
@@ -94,17 +98,15 @@ func (w *world) begin(id string, work v1alpha1.PoolWork) {
 func (w *world) visit() string {
 	w.Helper()
 	w.process.KillAfter(w.life)
-	live := interceptor.NewClient(w.process.Client(server.Client), interceptor.Funcs{
+	live := interceptor.NewClient(w.process.Client(w.operator), interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
 			if len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0 {
-				c = server.Client
+				c = w.operator
 			}
 			return c.Create(ctx, object, options...)
 		},
 	})
-	installed := settings.Default()
-	installed.Namespace = w.name
-	operator := operation.Reconciler{Events: &events.FakeRecorder{}, Cluster: operation.Cluster{Live: live, Settings: installed, Records: w, Visitor: w, Now: time.Now}}
+	operator := operation.Reconciler{Events: &events.FakeRecorder{}, Cluster: operation.Cluster{Live: live, Settings: settings.Default(), Records: w, Visitor: w, Now: time.Now}}
 	if _, err := operator.Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: w.name}}); !w.process.Dead() {
 		w.must(err)
 	}

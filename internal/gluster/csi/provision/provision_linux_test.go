@@ -19,6 +19,8 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/settings"
+	"github.com/stowage-dev/stowage/test/accounts"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/faults"
 )
@@ -67,7 +69,8 @@ func (w *world) Abandon(_ context.Context, id volume.ID) error {
 
 func newWorld(t *testing.T) *world {
 	w := &world{T: t, sizes: map[string]int64{}, namespace: server.Namespace(t)}
-	w.provisioner = &provisioner{cached: server.Client, live: w.process.Client(server.Client), events: &events.FakeRecorder{}, service: w}
+	own := accounts.Client(t, server, settings.Default().ServiceAccounts.Provisioner)
+	w.provisioner = &provisioner{cached: own, live: w.process.Client(own), events: &events.FakeRecorder{}, service: w}
 	objects := []client.Object{&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "any"}, Provisioner: v1alpha1.PoolDriver, AllowVolumeExpansion: new(true)}}
 	for _, name := range []string{"pool0", "pool1"} {
 		objects = append(objects, &v1alpha1.StoragePool{

@@ -123,8 +123,10 @@ func (a *Adoption) keepLateEdits(ctx context.Context, journal *corev1.ConfigMap,
 	if err != nil || string(text) == journal.Data[journalKey] {
 		return err
 	}
+	before := journal.DeepCopy()
 	journal.Data[journalKey] = string(text)
-	return a.Live.Update(ctx, journal)
+	_, err = kube.Patch(ctx, a.Live, before, journal)
+	return err
 }
 
 // put deletes an object of the same name that has another driver, and creates this one. Given a version, it leaves any other alone.
