@@ -27,6 +27,9 @@ const (
 	ClaimNamespaceParameter = "csi.storage.k8s.io/pvc/namespace"
 )
 
+// UnnamedPoolParameter says that the request's pool is a choice noted earlier, which the class itself does not name.
+const UnnamedPoolParameter = "stowage.dev/unnamed-pool"
+
 const (
 	defaultSize   = 1 << 30
 	defaultFSType = "xfs"
@@ -38,6 +41,7 @@ const (
 type order struct {
 	record   volume.Record
 	pool     string
+	unnamed  bool
 	poolType v1alpha1.PoolType
 	kadalu   kadalu.Selector
 	capacity *csi.CapacityRange
@@ -86,6 +90,8 @@ func (o *order) readParameters(parameters map[string]string) error {
 		switch name {
 		case v1alpha1.PoolParameter:
 			o.pool = value
+		case UnnamedPoolParameter:
+			o.unnamed = true
 		case TypeParameter:
 			o.poolType = v1alpha1.PoolType(value)
 		case rpc.KindParameter:
@@ -127,9 +133,9 @@ func sizeFor(capacity *csi.CapacityRange, kind volume.Kind, least int64) (int64,
 
 // matches tells whether the class allows a pool. One that is a single volume must be asked for by name.
 func (o order) matches(p *pool) bool {
-	named := o.pool == p.name || o.pool == "" && (!p.store.Single || o.kadalu.NamesPool())
+	named := o.pool != "" && !o.unnamed || o.kadalu.NamesPool()
 	spec := &p.object.Load().Spec
-	return named && (o.poolType == "" || o.poolType == spec.Type) && o.kadalu.Allows(p.name, spec)
+	return (o.pool == "" || o.pool == p.name) && (named || !p.store.Single) && (o.poolType == "" || o.poolType == spec.Type) && o.kadalu.Allows(p.name, spec)
 }
 
 // satisfiedBy tells whether a volume that exists under this name is the one asked for.

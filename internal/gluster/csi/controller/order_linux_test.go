@@ -25,3 +25,24 @@ func TestAClassMayHaveKadalusParameters(t *testing.T) {
 		t.Errorf("pv_type gave the kind %q, and the error %v", o.record.Kind, err)
 	}
 }
+
+func TestOnlyAClassCanNameAPoolThatIsOneVolume(t *testing.T) {
+	for _, c := range []struct {
+		parameters   map[string]string
+		single, want bool
+	}{
+		{map[string]string{v1alpha1.PoolParameter: "p"}, true, true},
+		{map[string]string{}, true, false},
+		{map[string]string{v1alpha1.PoolParameter: "p", UnnamedPoolParameter: "true"}, true, false},
+		{map[string]string{v1alpha1.PoolParameter: "p", UnnamedPoolParameter: "true", "storage_name": "p"}, true, true},
+		{map[string]string{v1alpha1.PoolParameter: "p", UnnamedPoolParameter: "true"}, false, true},
+		{map[string]string{v1alpha1.PoolParameter: "q", UnnamedPoolParameter: "true"}, false, false},
+	} {
+		object := &v1alpha1.StoragePool{Spec: v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica1, SingleVolume: c.single}}
+		object.Name = "p"
+		var o order
+		if err := o.readParameters(c.parameters); err != nil || o.matches(newPool(object, "")) != c.want {
+			t.Errorf("%+v: error %v", c, err)
+		}
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/kube"
 )
@@ -90,7 +91,7 @@ func (p *provisioner) create(ctx context.Context, claim *corev1.PersistentVolume
 	}
 	// The claim's owner can edit the annotation, so it never overrides the class.
 	if request.Parameters[v1alpha1.PoolParameter] == "" {
-		request.Parameters[v1alpha1.PoolParameter] = claim.Annotations[intent]
+		request.Parameters[v1alpha1.PoolParameter], request.Parameters[controller.UnnamedPoolParameter] = claim.Annotations[intent], "true"
 	}
 	created, err := p.service.CreateVolume(ctx, request)
 	if code := status.Code(err); code == codes.ResourceExhausted || code == codes.InvalidArgument || code == codes.OutOfRange {
