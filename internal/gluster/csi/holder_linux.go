@@ -20,7 +20,7 @@ const usersPoll = time.Second
 
 // runHolder keeps a pool mounted on its node. Asked to stop, it first waits for the pool's users.
 // It outlives upgrades, so what it reads of the plugin's state must never change.
-func runHolder(ctx context.Context, pool string, dirs node.Dirs) error {
+func runHolder(ctx context.Context, pool string, dirs node.Dirs, metaLink string) error {
 	if pool == "" {
 		return errors.New("a mount holder needs --pool")
 	}
@@ -31,7 +31,7 @@ func runHolder(ctx context.Context, pool string, dirs node.Dirs) error {
 		awaitNoUsers(pool, dirs)
 		letGo()
 	})
-	client := mount.Client{Pool: pool, SecretDir: volfile.SecretDir, Point: dirs.PoolMount(pool)}
+	client := mount.Client{Pool: pool, SecretDir: volfile.SecretDir, Point: dirs.PoolMount(pool), MetaLink: metaLink}
 	group, holding := errgroup.WithContext(holding)
 	group.Go(func() error { return client.Keep(holding) })
 	group.Go(func() error {

@@ -28,6 +28,7 @@ func Run(ctx context.Context, args []string) error {
 		nodeName   = flags.String("node", "", "name of this Node")
 		pool       = flags.String("pool", "", "name of the pool")
 		layout     = flags.String("layout", "{}", "the pool's layout, as JSON")
+		metaLink   = flags.String("meta-link", "", "hide the mount's .meta directory behind this link")
 		name       = flags.String("volume", "", "name of the volume")
 	)
 	if err := flags.Parse(args); err != nil {
@@ -40,7 +41,7 @@ func Run(ctx context.Context, args []string) error {
 	case workload.NodePlugin:
 		return runNodePlugin(ctx, *nodeName, dirs)
 	case workload.MountHolder:
-		return runHolder(ctx, *pool, dirs)
+		return runHolder(ctx, *pool, dirs, *metaLink)
 	case ListPart:
 		if err := json.Unmarshal([]byte(*layout), &store.Layout); err != nil {
 			return err

@@ -3,7 +3,9 @@ package mount
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -32,6 +34,9 @@ type Client struct {
 	Point string
 	// Flags are further arguments for glusterfs.
 	Flags []string
+	// MetaLink, if set, is a symbolic link that becomes the only way to the mount's .meta directory.
+	// That shows the pool's password to whoever has the root, and lets them change the client's logging.
+	MetaLink string
 }
 
 // Keep holds the pool mounted until ctx ends, and starts the client again whenever it dies.
@@ -55,10 +60,14 @@ func (c Client) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	hiding, err := c.hideMeta()
+	if err != nil {
+		return err
+	}
 	loaded := c.volfile()
 	// The pool's own options come later, and so win.
 	defaults := []string{"--no-daemon", "--log-file=-", "--log-level=WARNING", "--fs-display-name=stowage:" + c.Pool}
-	client := exec.CommandContext(ctx, "glusterfs", slices.Concat(defaults, args, c.Flags, []string{c.Point})...)
+	client := exec.CommandContext(ctx, "glusterfs", slices.Concat(defaults, args, c.Flags, hiding, []string{c.Point})...)
 	client.Stderr = volfile.Redact(os.Stderr)
 	client.Cancel = func() error { return errors.Join(Detach(c.Point), client.Process.Signal(syscall.SIGTERM)) }
 	client.WaitDelay = shutdownGrace
@@ -79,6 +88,18 @@ func (c Client) run(ctx context.Context) error {
 			_ = client.Process.Signal(syscall.SIGHUP) // if it has ended, the next one reads the new file
 		}
 	}
+}
+
+// hideMeta returns the flag that gives .meta a name which cannot be guessed. No listing shows it.
+func (c Client) hideMeta() ([]string, error) {
+	if c.MetaLink == "" {
+		return nil, nil
+	}
+	name := ".meta-" + rand.Text()
+	if err := os.Remove(c.MetaLink); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return []string{"--xlator-option=meta-autoload.meta-dir-name=" + name}, os.Symlink(filepath.Join(c.Point, name), c.MetaLink)
 }
 
 // volfile is nil for an External pool, whose glusterd tells its clients of changes.

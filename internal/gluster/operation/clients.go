@@ -80,7 +80,7 @@ func (p *Pass) awaitMounts(ctx context.Context, program, path string, current fu
 		if pod.Labels[v1alpha1.PoolLabel] == "" {
 			point = provision.MountPoint(provision.RunDir, p.Pool.Name)
 		}
-		output, err := p.Exec(ctx, &pod, program, point+"/"+path)
+		output, err := p.Exec(ctx, &pod, program, workload.MetaPath(&pod, point, path))
 		if err == nil && current(output) {
 			continue
 		}

@@ -3,6 +3,7 @@ package workload
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -86,10 +87,27 @@ func HolderLabels(pool string) map[string]string {
 	return labels
 }
 
+const (
+	metaLink     = "/run/gluster-meta"
+	metaLinkFlag = "--meta-link=" + metaLink
+)
+
+// MetaPath is where a pod that has a pool mounted at point finds a file that Gluster shows below .meta.
+// It goes by the pod, because a holder outlives upgrades.
+func MetaPath(pod *corev1.Pod, point, file string) string {
+	if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return slices.Contains(c.Command, metaLinkFlag) }) {
+		return metaLink + strings.TrimPrefix(file, ".meta")
+	}
+	return point + "/" + file
+}
+
 // holder is a DaemonSet because a drain leaves those alone, and they return after a power cut with no operator.
 func holder(s settings.Settings, pool *v1alpha1.StoragePool) *appsv1.DaemonSet {
 	dirs := node.Dirs{Kubelet: s.KubeletDir}
 	pod := onEveryNode(podOf(s, MountHolder, "64Mi", "--kubelet-dir="+s.KubeletDir, "--pool="+pool.Name))
+	if pool.Spec.SingleVolume { // its pods get the root of the mount
+		pod.Containers[0].Command = append(pod.Containers[0].Command, metaLinkFlag)
+	}
 	pod.HostPID = true // Gluster looks a caller's groups, and so its fsGroup, up by process id
 	pod.SecurityContext = &corev1.PodSecurityContext{Sysctls: volfile.Sysctls()}
 	pod.TerminationGracePeriodSeconds = new(int64(holderGraceSeconds))
