@@ -43,6 +43,13 @@ func TestAMountNeedsThePassword(t *testing.T) {
 	cannotMount(t, pool, "with another password", func(string) map[string][]byte {
 		return map[string][]byte{volfile.ClientKey: bytes.ReplaceAll(client, []byte(pool.Volume.Password), []byte("other"))}
 	})
+	cannotMount(t, pool, "that only says it has a certificate", func(string) map[string][]byte {
+		return map[string][]byte{volfile.ClientKey: regexp.MustCompile(`option password .*`).ReplaceAll(client, []byte("option ssl-name client"))}
+	})
+	cannotMount(t, pool, "that asks for a translator below the export", func(string) map[string][]byte {
+		inner := regexp.MustCompile(`option remote-subvolume .*`).ReplaceAll(client, []byte("option remote-subvolume "+pool.Object.Name+"-posix"))
+		return map[string][]byte{volfile.ClientKey: bytes.ReplaceAll(inner, []byte(pool.Volume.Password), []byte("other"))}
+	})
 	if log := pool.Bricks[0].Log(); strings.Contains(log, pool.Volume.Password) || !strings.Contains(log, "password (hidden)") {
 		t.Errorf("the brick's log does not hide the password:\n%s", log)
 	}
