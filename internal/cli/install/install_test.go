@@ -98,7 +98,7 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	wantText(t, cli.OK(t, change...).Stdout, "deployment/stowage-operator: updated", "serviceaccount/tasks: created", "serviceaccount/stowage-task: deleted")
 	cli.Run(t, "install", "--stowage-namespace", "second").Fails(t, 1, home, "stowage uninstall")
 
-	node := &v1alpha1.StorageNode{ObjectMeta: named("", "kept")}
+	node := &v1alpha1.StorageNode{ObjectMeta: named("", "outlives-stowage")}
 	must(t, server.Client.Create(t.Context(), node))
 	cli.Run(t, "uninstall").Fails(t, 1, "daemonset/stowage-agent", "not confirmed")
 	cli.OK(t, "uninstall", "--dry-run")
