@@ -19,6 +19,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/device"
+	"github.com/stowage-dev/stowage/internal/cli/doctor"
 	"github.com/stowage-dev/stowage/internal/cli/drivegroup"
 	"github.com/stowage-dev/stowage/internal/cli/host"
 	"github.com/stowage-dev/stowage/internal/cli/install"
@@ -73,6 +74,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 	add("Stowage itself",
 		install.NewInstall(env),
 		install.NewUninstall(env),
+		doctor.New(env),
+		doctor.NewBundle(env),
 		newVersion(env),
 	)
 	env.AddFlags(root.PersistentFlags())

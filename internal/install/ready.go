@@ -44,9 +44,9 @@ func Progress(ctx context.Context, c client.Reader, namespace string) (status st
 			continue
 		}
 		current := pod.Annotations[settingsAnnotation] == agents.Spec.Template.Annotations[settingsAnnotation]
-		if reason := blocker(&pod); reason != "" {
+		if reason := Blocker(&pod); reason != "" {
 			blockers = append(blockers, fmt.Sprintf("pod %s: %s", pod.Name, reason))
-		} else if isAgent && current && isReady(&pod) && published(nodes.Items, pod.Spec.NodeName) {
+		} else if isAgent && current && IsReady(&pod) && published(nodes.Items, pod.Spec.NodeName) {
 			working++
 		}
 	}
@@ -71,7 +71,8 @@ func isOf(pod *corev1.Pod, component string) bool {
 	return true
 }
 
-func isReady(pod *corev1.Pod) bool {
+// IsReady tells whether a pod passes its probes.
+func IsReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -81,8 +82,8 @@ func published(nodes []v1alpha1.StorageNode, name string) bool {
 	return slices.ContainsFunc(nodes, func(n v1alpha1.StorageNode) bool { return n.Name == name && n.Status.ObservedAt != nil })
 }
 
-// blocker is why a pod does not start, where that is more than a matter of time.
-func blocker(pod *corev1.Pod) string {
+// Blocker is why a pod does not start, where that is more than a matter of time.
+func Blocker(pod *corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return condition.Message

@@ -36,6 +36,7 @@ func TestListings(t *testing.T) {
 		u.contains(line, "no change")
 	}
 	u.contains(u.stowage("status"), "HEALTH_", "rook-ceph")
+	u.diagnose()
 }
 
 func (u user) pod(name string) string {

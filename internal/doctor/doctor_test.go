@@ -1,0 +1,115 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/reconcile"
+	"github.com/stowage-dev/stowage/internal/settings"
+)
+
+// These tests have what a real server cannot be made to show: other releases, and other times.
+
+func oneHost() *State {
+	host := metav1.ObjectMeta{Name: "n1"}
+	return &State{
+		Now: time.Unix(1e9, 0), CLI: "v1.2.0", Kubernetes: "v1.30.0+k3s1", Settings: new(settings.Default()),
+		Nodes: Seen[corev1.Node]{Items: []corev1.Node{{ObjectMeta: host}}},
+		StorageNodes: Seen[v1alpha1.StorageNode]{Items: []v1alpha1.StorageNode{{ObjectMeta: host, Status: v1alpha1.StorageNodeStatus{
+			ObservedAt: &metav1.Time{}, Agent: &v1alpha1.AgentStatus{Version: "v1.2.0", FUSE: v1alpha1.Present},
+		}}}},
+	}
+}
+
+func (s *State) host() *v1alpha1.StorageNode { return &s.StorageNodes.Items[0] }
+
+func (s *State) addRemoval(age time.Duration, step v1alpha1.RemovalStep) {
+	since := metav1.NewTime(s.Now.Add(-age))
+	removal := v1alpha1.OSDRemoval{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: since}, Status: v1alpha1.OSDRemovalStatus{Step: step, StepSince: &since}}
+	if step != "" {
+		reconcile.Waiting("Working", "working").Record(&removal.Status.Conditions, 0, s.Now)
+	}
+	s.Removals.Items = append(s.Removals.Items, removal)
+}
+
+func (s *State) addCluster(checked time.Duration) {
+	cluster := Cluster{Cluster: rook.Cluster{Unstructured: rook.KindCluster.New("rook", "ceph")}}
+	cluster.view.Status.Phase, cluster.view.Status.Ceph.LastChecked = "Ready", s.Now.Add(-checked).Format(time.RFC3339)
+	s.Clusters.Items = append(s.Clusters.Items, cluster)
+}
+
+func TestChecks(t *testing.T) {
+	for i, c := range []struct {
+		check  func(*State, *Result)
+		change func(*State)
+		// want is the status and each finding's reason, and hint is in the first fix.
+		want, hint string
+	}{
+		{checkVersions, func(*State) {}, "ok", ""},
+		{checkVersions, func(s *State) { s.Kubernetes = "v1.29.9-eks-1" }, "failure KubernetesTooOld", ""},
+		{checkVersions, func(s *State) { s.CLI = "v1.10.0" }, "warning VersionSkew", "Bring the cluster"},
+		{checkVersions, func(s *State) { s.CLI = "v1.1.0" }, "warning VersionSkew", "downgrade"},
+		{checkVersions, func(s *State) { s.CLI, s.Settings.ImageChosen = "v1.3.0", true }, "warning VersionSkew", "--image"},
+		{checkInstallation, func(s *State) { s.CLI, s.Drift.Items = "v1.3.0", []Drift{{"role/new", true}} }, "ok", ""},
+		{checkInstallation, func(s *State) { s.Settings, s.Pools.Items = nil, make([]v1alpha1.StoragePool, 1) }, "failure NotInstalled", ""},
+		{checkFUSE, func(s *State) { s.host().Status.Agent = nil }, "unknown", ""},
+		{checkFUSE, func(s *State) { s.host().Status.Agent.FUSE = v1alpha1.Absent }, "ok NoFUSE", ""},
+		{checkFUSE, func(s *State) { s.host().Status.Agent.FUSE, s.Pools.Err = v1alpha1.Absent, errors.New("forbidden") }, "unknown NoFUSE", ""},
+		{checkNRI, func(s *State) {
+			s.host().Status.Agent.NRI, s.host().Spec.Cores = v1alpha1.Absent, &v1alpha1.CoreAssignment{}
+		}, "failure NoNRI", ""},
+		{checkCeph, func(s *State) { s.addCluster(time.Minute) }, "ok", ""},
+		{checkCeph, func(s *State) { s.addCluster(time.Hour) }, "unknown", ""},
+		{checkRemovals, func(s *State) { s.addRemoval(time.Minute, "") }, "ok", ""},
+		{checkRemovals, func(s *State) { s.addRemoval(3*time.Minute, "") }, "failure Unattended", ""},
+		{checkRemovals, func(s *State) { s.addRemoval(20*time.Hour, v1alpha1.StepDraining) }, "ok", ""},
+		{checkRemovals, func(s *State) { s.addRemoval(time.Hour, v1alpha1.StepStopping) }, "warning RemovalSlow", "osd rm stop"},
+		{checkRemovals, func(s *State) { s.addRemoval(time.Hour, v1alpha1.StepStopping); s.only.Namespace = "other" }, "ok", ""},
+		{checkDisks, func(s *State) {
+			s.host().Status.Disks = []v1alpha1.Disk{{Unavailable: []string{"cannot be read: no medium"}}}
+		}, "skipped", ""},
+	} {
+		s, result := oneHost(), Result{Status: StatusOK}
+		c.change(s)
+		c.check(s, &result)
+		result.conclude()
+		got := string(result.Status)
+		for _, finding := range result.Findings {
+			got += " " + finding.Reason
+		}
+		if got != c.want || c.hint != "" && !strings.Contains(result.Findings[0].Fix, c.hint) {
+			t.Errorf("case %d: got %+v, want %s with %q", i, result, c.want, c.hint)
+		}
+	}
+}
+
+func TestTheWorstDiskInUseIsReplacedNext(t *testing.T) {
+	s := oneHost()
+	s.addCluster(0)
+	for i, health := range []v1alpha1.DiskHealth{
+		{State: v1alpha1.DiskWarn, WearPercent: new(int32(91))},
+		{State: v1alpha1.DiskWarn, WearPercent: new(int32(99))},
+		{State: v1alpha1.DiskWarn, MediaErrors: 1},
+		{State: v1alpha1.DiskWarn, MediaErrors: 100},
+		{State: v1alpha1.DiskFail},
+	} {
+		name := fmt.Sprint("nvme", i)
+		s.host().Status.Disks = append(s.host().Status.Disks, v1alpha1.Disk{Name: name, ID: name, Health: &health, OSDs: []v1alpha1.OSDVolume{{ID: new(int32(i))}}})
+	}
+	var order []string
+	for next := replaceNext(s); next != nil; next = replaceNext(s) {
+		order = append(order, next.ID)
+		s.host().Spec.Claims = append(s.host().Spec.Claims, v1alpha1.Claim{DiskID: next.ID, Kind: v1alpha1.ClaimOSDRemoval})
+	}
+	if got := strings.Join(order, " "); got != "nvme4 nvme3 nvme2 nvme1 nvme0" {
+		t.Error(got)
+	}
+}
