@@ -9,18 +9,24 @@ import (
 const KubernetesVersion = "1.34.3"
 
 const (
-	etcdVersion    = "3.4.16"
-	corednsVersion = "1.8.4"
-	linterVersion  = "2.12.2"
+	etcdVersion       = "3.4.16"
+	corednsVersion    = "1.8.4"
+	linterVersion     = "2.12.2"
+	prometheusVersion = "2.34.0"
+	// promtoolVersion is Debian 12's, since conda-forge's Prometheus comes without it.
+	promtoolVersion = "2.42.0"
 )
 
-// A program can be had from conda-forge, or from its makers in the same version.
+// A program can be had from conda-forge or Debian, or from its makers in the same version.
 type program struct {
 	version string
 	// condaPackage holds the program in its bin folder.
 	condaPackage string
 	release      release
 }
+
+// fromDebian names the Debian package of each program that conda-forge lacks.
+var fromDebian = map[string]string{"promtool": "prometheus"}
 
 // A release is a file that a program's makers publish.
 type release struct {
@@ -41,6 +47,8 @@ var catalog = map[string]program{
 	"etcd":                    etcd(),
 	"coredns":                 coredns(),
 	"golangci-lint":           linter(),
+	"prometheus":              {version: prometheusVersion, condaPackage: "prometheus", release: prometheus(prometheusVersion, "prometheus")},
+	"promtool":                {version: promtoolVersion, release: prometheus(promtoolVersion, "promtool")},
 }
 
 func kubernetes(name, condaPackage string) program {
@@ -65,6 +73,12 @@ func linter() program {
 	name := fmt.Sprintf("golangci-lint-%s-%s-%s", linterVersion, runtime.GOOS, runtime.GOARCH)
 	checksums := base + "golangci-lint-" + linterVersion + "-checksums.txt"
 	return program{linterVersion, "golangci-lint", release{base + name + ".tar.gz", checksums, name + "/golangci-lint"}}
+}
+
+func prometheus(version, member string) release {
+	base := githubRelease("prometheus/prometheus", version)
+	name := fmt.Sprintf("prometheus-%s.%s-%s", version, runtime.GOOS, runtime.GOARCH)
+	return release{base + name + ".tar.gz", base + "sha256sums.txt", name + "/" + member}
 }
 
 func githubRelease(repository, version string) string {

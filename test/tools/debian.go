@@ -2,9 +2,11 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,11 +47,7 @@ func (d DebianPackages) Install(ctx context.Context) error {
 	if os.Geteuid() != 0 || !installed("apt-get") {
 		return fmt.Errorf("this machine lacks %s, and installing needs root and apt-get: install them and try again", strings.Join(missing, ", "))
 	}
-	lock, err := cache.Path("apt.lock")
-	if err != nil {
-		return err
-	}
-	unlock, err := cache.Lock(ctx, lock)
+	unlock, err := lockApt(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,4 +61,43 @@ func (d DebianPackages) Install(ctx context.Context) error {
 		return fmt.Errorf("%w\nafter %w", err, updateErr)
 	}
 	return err
+}
+
+func lockApt(ctx context.Context) (unlock func(), err error) {
+	lock, err := cache.Path("apt.lock")
+	if err != nil {
+		return nil, err
+	}
+	return cache.Lock(ctx, lock)
+}
+
+// unpackDebian takes one program out of a package. Installing that would need root, and start its service.
+func unpackDebian(ctx context.Context, pkg, version, target string) error {
+	dir, err := os.MkdirTemp(filepath.Dir(target), "")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	unlock, err := lockApt(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	download := func() error {
+		cmd := exec.CommandContext(ctx, "apt-get", "download", pkg+"="+version+"*")
+		cmd.Dir = dir
+		return Run(cmd)
+	}
+	if err = download(); err != nil && os.Geteuid() == 0 {
+		_ = Run(exec.CommandContext(ctx, "apt-get", "update")) // a new machine has no lists; the download decides
+		err = download()
+	}
+	archives, _ := filepath.Glob(filepath.Join(dir, "*.deb"))
+	if err != nil || len(archives) != 1 {
+		return errors.Join(fmt.Errorf("download Debian's %s %s", pkg, version), err)
+	}
+	if err := Run(exec.CommandContext(ctx, "dpkg-deb", "--extract", archives[0], dir)); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(dir, "usr", "bin", filepath.Base(target)), target)
 }

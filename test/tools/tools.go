@@ -4,6 +4,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -33,7 +34,7 @@ func ControlPlane(ctx context.Context) (binDir string, err error) {
 }
 
 // Path returns the path of the named program. It comes from conda-forge where
-// micromamba is on the PATH, and from its makers' release otherwise.
+// micromamba is on the PATH, or from Debian if conda-forge lacks it, and from its makers' release otherwise.
 func Path(ctx context.Context, name string) (string, error) {
 	p, ok := catalog[name]
 	if !ok {
@@ -45,6 +46,9 @@ func Path(ctx context.Context, name string) (string, error) {
 func (p program) install(ctx context.Context, name string) (string, error) {
 	dir, err := cache.Dir(ctx, "tools/"+name+"-"+p.version, func(dir string) error {
 		target := filepath.Join(dir, name)
+		if pkg := fromDebian[name]; pkg != "" {
+			return p.fromDebianOrMakers(ctx, pkg, target)
+		}
 		if _, err := exec.LookPath("micromamba"); err != nil {
 			return p.release.download(ctx, target)
 		}
@@ -58,6 +62,17 @@ func (p program) install(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("install %s %s: %w", name, p.version, err)
 	}
 	return filepath.Join(dir, name), nil
+}
+
+func (p program) fromDebianOrMakers(ctx context.Context, pkg, target string) error {
+	debianErr := unpackDebian(ctx, pkg, p.version, target)
+	if debianErr == nil {
+		return nil
+	}
+	if err := p.release.download(ctx, target); err != nil {
+		return errors.Join(debianErr, err)
+	}
+	return nil
 }
 
 // condaPrefix installs one package without its dependencies: these are Go
