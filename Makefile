@@ -21,12 +21,13 @@ lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run
 	go vet -tags e2e,guest,bench ./...
 
-generate: ## Deep copies and resource definitions, from api/
+generate: ## Deep copies and resource definitions, from api/, and the PrometheusRule, from the alerts
 	go tool controller-gen object crd paths=./api/... output:crd:dir=deploy/crds
+	{ cat deploy/monitoring/prometheusrule.head; sed '/^#/d; s/^./  &/' deploy/monitoring/alerts.yaml; } >deploy/monitoring/prometheus-operator/prometheusrule.yaml
 
 check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
-	@stale="$$(git status --porcelain -- api deploy/crds)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
+	@stale="$$(git status --porcelain -- api deploy/crds deploy/monitoring/prometheus-operator)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
 
 image: ## Write the image to bin/stowage-image.tar (needs root)
 	GOOS=linux go build -ldflags '-s -w -X github.com/stowage-dev/stowage/internal/version.release=$(VERSION)' -o bin/linux/stowage ./cmd/stowage

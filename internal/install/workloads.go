@@ -66,6 +66,7 @@ func operatorPod(s settings.Settings) corev1.PodSpec {
 			Name:           "operator",
 			Image:          s.Image,
 			Command:        []string{settings.Binary, "operator", "--namespace=" + s.Namespace},
+			Ports:          settings.MetricsPorts(),
 			Resources:      requests("20m", "64Mi"),
 			LivenessProbe:  probe("/healthz", 10),
 			ReadinessProbe: probe("/readyz", 2),

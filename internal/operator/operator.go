@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -15,6 +16,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/metrics"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -35,11 +37,23 @@ func Run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return Start(ctx, cfg, *namespace, fmt.Sprintf(":%d", HealthPort))
+	scrapes, err := metrics.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	return Start(ctx, cfg, *namespace, fmt.Sprintf(":%d", HealthPort), WithMetrics(scrapes))
+}
+
+// An Option adds to what the operator runs.
+type Option func(manager.Manager) error
+
+// WithMetrics answers Prometheus on a listener.
+func WithMetrics(listener net.Listener) Option {
+	return func(mgr manager.Manager) error { return metrics.Serve(mgr, listener, metrics.Operator(mgr.GetCache())) }
 }
 
 // Start runs the controllers until ctx ends. An empty healthAddress serves no probes.
-func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress string) error {
+func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress string, options ...Option) error {
 	// Decisions about disks are made from live reads; the manager's cache is for noticing changes.
 	live, err := client.New(cfg, client.Options{Scheme: kube.Scheme(), FieldOwner: kube.FieldManager})
 	if err != nil {
@@ -72,6 +86,11 @@ func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress strin
 		mgr.Add(whenRookIsInstalled(mgr, func() error { return addCephControllers(mgr, live, installed) })),
 	); err != nil {
 		return err
+	}
+	for _, option := range options {
+		if err := option(mgr); err != nil {
+			return err
+		}
 	}
 	return mgr.Start(ctx)
 }

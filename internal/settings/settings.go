@@ -26,6 +26,14 @@ const (
 // Binary is where the image has the program.
 const Binary = "/stowage"
 
+// MetricsPort serves /metrics in the operator and the provisioner.
+const MetricsPort = 8080
+
+// MetricsPorts declares that port under the name by which Prometheus finds it.
+func MetricsPorts() []corev1.ContainerPort {
+	return []corev1.ContainerPort{{Name: "metrics", ContainerPort: MetricsPort, Protocol: corev1.ProtocolTCP}}
+}
+
 // The variables that carry settings into every container.
 const (
 	LogLevelVariable     = "STOWAGE_LOG_LEVEL"

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
+	"github.com/stowage-dev/stowage/test/rig"
 )
 
 func oneNode(claim *corev1.PersistentVolumeClaim) {
@@ -84,6 +86,25 @@ func (u user) awaitVolumes(pool string, states ...string) {
 		}
 		if slices.Sort(got); !slices.Equal(got, states) {
 			return fmt.Errorf("they are %v", got)
+		}
+		return nil
+	})
+}
+
+// awaitMetrics scrapes a role's pod, on the port that it declares, until that has these lines.
+func (u user) awaitMetrics(role string, lines ...string) {
+	u.Helper()
+	u.eventually("the metrics of the "+role, func() (err error) {
+		var scraped string
+		for _, pod := range u.stowagePods(role) {
+			path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:%d/proxy/metrics", pod.Namespace, pod.Name, pod.Spec.Containers[0].Ports[0].ContainerPort)
+			text, failure := rig.Output(u.rig.Kubectl(u.Context(), "get", "--raw", path))
+			scraped, err = scraped+text, errors.Join(err, failure)
+		}
+		for _, line := range lines {
+			if !strings.Contains(scraped, line+"\n") {
+				return errors.Join(err, fmt.Errorf("they lack %s", line))
+			}
 		}
 		return nil
 	})
@@ -165,6 +186,10 @@ func TestEachKindOfVolumeGrowsIsClonedAndIsArchived(t *testing.T) {
 	u.Log("deleted volumes are archived, and purged only on request")
 	u.remove(second, clones[0], clones[1], clones[2])
 	u.awaitVolumes(pool, "Archived", "Archived", "Archived", "Bound", "Bound", "Bound")
+	u.awaitMetrics("operator", `stowage_pool_health{health="Healthy",pool="kinds"} 1`, `stowage_brick_up{brick="2",host="n3",pool="kinds"} 1`,
+		`stowage_node_pods_wanted{pool="kinds",role="mount-holder"} 3`)
+	u.awaitMetrics("provisioner", `stowage_volumes{kind="Image",pool="kinds",state="Archived"} 1`,
+		`stowage_volumes_size_bytes{kind="Directory",pool="kinds",state="Live"} 5.24288e+08`)
 	u.refused("no archived volume", "volume", "purge-archived", pool, dir.Spec.VolumeName, "--yes")
 	u.refused("not confirmed", "volume", "purge-archived", pool)
 	u.stowage("volume", "purge-archived", pool, "--yes")

@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/workload"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/metrics"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -54,12 +55,20 @@ func runProvisioner(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
+	scrapes, err := metrics.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	backlog := func(ctx context.Context) (provision.Backlog, error) {
+		return provision.CountBacklog(ctx, mgr.GetCache())
+	}
 	service := &controller.Service{Interval: upkeepInterval}
 	spec.RegisterIdentityServer(socket, rpc.Identity{})
 	spec.RegisterControllerServer(socket, service)
 	if err := errors.Join(
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 		mgr.Add(manager.RunnableFunc(socket.Run)),
+		metrics.Serve(mgr, scrapes, metrics.Provisioner(service.Summaries, backlog)),
 		provision.Register(mgr, live, service, provision.Options{Namespace: namespace, RunDir: provision.RunDir}),
 	); err != nil {
 		return err

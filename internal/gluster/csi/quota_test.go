@@ -82,6 +82,10 @@ func TestAQuotaThatWasSwitchedOffComesBackAndIsReported(t *testing.T) {
 		return err == nil
 	})
 	d.cluster.await(t, "VolumeOverSize v")
+	glustertest.Eventually(t, "the pool's summary to show it", func() bool {
+		summary := d.Summaries()[0]
+		return len(summary.Volumes) == 1 && summary.Volumes[0].OverSize() && summary.RoomBytes > 0
+	})
 	glustertest.Eventually(t, "the quota to hold again", func() bool { return fill(t, dir, 1, func() {}) == 0 })
 }
 

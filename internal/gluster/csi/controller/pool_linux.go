@@ -28,6 +28,8 @@ type pool struct {
 	name   string
 	store  volume.Store
 	object atomic.Pointer[v1alpha1.StoragePool]
+	// lastRound is nil until a round of upkeep has ended.
+	lastRound atomic.Pointer[lastRound]
 
 	mu          sync.Mutex
 	records     map[string]volume.Record // nil until the pool has been read

@@ -117,6 +117,7 @@ func (u *upkeep) round(ctx context.Context) (first error) {
 			first = err
 		}
 	}
+	u.pool.lastRound.Store(&lastRound{time.Now(), quotas})
 	if u.quotas = quotas; len(quotas) > 0 {
 		return errors.Join(first, u.pool.store.EnforceQuotas())
 	}

@@ -49,6 +49,7 @@ func driver() *storagev1.CSIDriver {
 
 func provisioner(s settings.Settings) *appsv1.Deployment {
 	pod := podOf(s, Provisioner, "96Mi", "--namespace="+s.Namespace)
+	pod.Containers[0].Ports = settings.MetricsPorts()
 	pod.PriorityClassName = "system-cluster-critical"
 	pod.SecurityContext = &corev1.PodSecurityContext{Sysctls: volfile.Sysctls()}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {

@@ -1,0 +1,4 @@
+package provision
+
+// Backlog counts the objects that wait for the provisioner.
+type Backlog struct{ Create, Resize, Reclaim int }
