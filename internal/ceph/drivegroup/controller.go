@@ -1,6 +1,7 @@
 package drivegroup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,18 +30,21 @@ const (
 type Reconciler struct {
 	// Live must not read from a cache.
 	Live client.Client
-	// Cache serves the Deployments and Jobs, on which no disk's safety depends.
+	// Cache serves the Deployments and Jobs, on which no disk's safety depends, and the lists of Nodes and StorageNodes.
+	// A claim is written under the version that it was planned from, and a host is read live before its disks go to Rook.
 	Cache  client.Reader
 	Events events.EventRecorder
 	Now    func() time.Time
 
-	looks map[lookKey]look
+	looks looks
+	// planners has one for each namespace with groups.
+	planners map[string]*Planner
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	if r.looks == nil {
-		r.looks = map[lookKey]look{}
+		r.looks, r.planners = looks{}, map[string]*Planner{}
 	}
 	waiting, err := r.reconcile(ctx, request.Name)
 	switch {
@@ -63,13 +67,8 @@ func (r *Reconciler) reconcile(ctx context.Context, namespace string) (waiting b
 	if err != nil {
 		return false, err
 	}
-	world, err := Observe(ctx, r.Live, cluster, "")
+	p, err := r.plan(ctx, cluster)
 	if err != nil {
-		return false, err
-	}
-	p := &pass{cluster: cluster, world: world, plan: NewPlan(world), looks: map[string]lookState{}}
-	p.withheld = p.plan.Withheld(cluster)
-	if p.jobs, err = listPrepareJobs(ctx, r.Cache, namespace); err != nil {
 		return false, err
 	}
 	if err := r.claim(ctx, p); err != nil || len(p.plan.Groups) == 0 {
@@ -79,6 +78,25 @@ func (r *Reconciler) reconcile(ctx context.Context, namespace string) (waiting b
 		return false, err
 	}
 	return r.report(ctx, p)
+}
+
+func (r *Reconciler) plan(ctx context.Context, cluster rook.Cluster) (p *pass, err error) {
+	p = &pass{cluster: cluster, looks: map[string]lookState{}}
+	if p.site, err = readSite(ctx, r.Live, cluster, ""); err != nil {
+		return nil, err
+	}
+	if p.world, err = p.site.observe(ctx, r.Cache); err != nil {
+		return nil, err
+	}
+	namespace := p.world.Namespace
+	r.planners[namespace] = cmp.Or(r.planners[namespace], &Planner{})
+	if p.plan = r.planners[namespace].Plan(p.world); len(p.plan.Groups) == 0 {
+		delete(r.planners, namespace)
+	}
+	ctrl.LoggerFrom(ctx).V(1).Info("planned the drive groups", "hostsPlanned", p.plan.HostsPlanned)
+	p.withheld = p.plan.Withheld(cluster)
+	p.jobs, err = listPrepareJobs(ctx, r.Cache, namespace)
+	return p, err
 }
 
 func (r *Reconciler) report(ctx context.Context, p *pass) (waiting bool, err error) {
@@ -113,6 +131,7 @@ func (r *Reconciler) record(ctx context.Context, before *v1alpha1.DriveGroup, st
 	after := before.DeepCopy()
 	status.Conditions = after.Status.Conditions
 	after.Status = status
+	outcome = fitPatch(after, outcome)
 	transition := outcome.Record(&after.Status.Conditions, before.Generation, r.Now())
 	if err := reconcile.PatchStatus(ctx, r.Live, before, after); err != nil || !transition {
 		return after, err
@@ -127,6 +146,7 @@ func (r *Reconciler) record(ctx context.Context, before *v1alpha1.DriveGroup, st
 
 // stallAll tells the groups of a namespace that they have no cluster.
 func (r *Reconciler) stallAll(ctx context.Context, namespace, why string) error {
+	delete(r.planners, namespace)
 	var groups v1alpha1.DriveGroupList
 	if err := r.Live.List(ctx, &groups); err != nil {
 		return err

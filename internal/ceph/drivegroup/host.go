@@ -84,7 +84,7 @@ func (p *hostPlanner) review() {
 
 // progress is how far a disk that the group has claimed has come.
 func (p *hostPlanner) progress(disk *v1alpha1.Disk) (State, string) {
-	if slices.ContainsFunc(disk.OSDs, p.world.ours) {
+	if slices.ContainsFunc(disk.OSDs, ofCluster(p.basis.FSID)) {
 		return InUse, "already holds this group's OSDs"
 	}
 	if _, used := p.host.Selection.Uses(disk); used {

@@ -20,39 +20,40 @@ type ledger struct {
 	// occupied says that the host has, or is about to get, disks that fix whether it encrypts.
 	occupied, encrypted bool
 
-	world *World
-	// sightings and holders name, for each identity, the hosts that have such a disk, and a claim on it.
-	sightings, holders map[string][]string
+	basis *basis
+	identities
 }
 
-func newLedgers(world World) []*ledger {
-	sightings, holders := map[string][]string{}, map[string][]string{}
-	groups := map[string]bool{}
-	for i := range world.Groups {
-		groups[world.Groups[i].Name] = true
+func newLedger(host *Host, b *basis, known identities) *ledger {
+	l := &ledger{
+		host: host, byID: map[string]*v1alpha1.Disk{}, basis: b, identities: known,
+		occupied: !host.Selection.Empty(), encrypted: host.Selection.Encrypted(),
 	}
-	ledgers := make([]*ledger, len(world.Hosts))
-	for i := range world.Hosts {
-		host := &world.Hosts[i]
-		l := &ledger{
-			host: host, byID: map[string]*v1alpha1.Disk{}, world: &world, sightings: sightings, holders: holders,
-			occupied: !host.Selection.Empty(), encrypted: host.Selection.Encrypted(),
-		}
-		if ledgers[i] = l; host.Node == nil {
-			continue
-		}
-		l.node = v1alpha1.StorageNode{Spec: *host.Node.Spec.DeepCopy(), Status: host.Node.Status}
-		l.index()
-		l.dropVanished()
-		// A deleted group keeps the disks that Rook has: its limit counts them if it is applied again.
-		claim.Release(&l.node, func(c v1alpha1.Claim) bool {
-			return c.Kind == v1alpha1.ClaimDriveGroup && !groups[c.Name] && l.isPending(c)
-		})
-		for _, c := range l.node.Spec.Claims {
-			holders[c.DiskID] = append(holders[c.DiskID], host.Name)
+	if host.Node == nil {
+		return l
+	}
+	l.node.Spec = v1alpha1.StorageNodeSpec{Claims: slices.Clone(host.Node.Spec.Claims), AwaitingDisk: host.Node.Spec.AwaitingDisk}
+	l.node.Status = host.Node.Status
+	l.index()
+	l.dropVanished()
+	// A deleted group keeps the disks that Rook has: its limit counts them if it is applied again.
+	claim.Release(&l.node, func(c v1alpha1.Claim) bool {
+		return c.Kind == v1alpha1.ClaimDriveGroup && !b.Names[c.Name] && l.isPending(c)
+	})
+	return l
+}
+
+// ids lists the identities of the host's disks, and of its claims.
+func (l *ledger) ids() (sighted, held []string) {
+	for _, disk := range l.disks {
+		if disk.ID != "" {
+			sighted = append(sighted, disk.ID)
 		}
 	}
-	return ledgers
+	for _, c := range l.node.Spec.Claims {
+		held = append(held, c.DiskID)
+	}
+	return sighted, held
 }
 
 func (l *ledger) index() {
@@ -60,7 +61,6 @@ func (l *ledger) index() {
 	for i := range l.node.Status.Disks {
 		disk := &l.node.Status.Disks[i]
 		l.disks = append(l.disks, disk)
-		l.sightings[disk.ID] = append(l.sightings[disk.ID], l.host.Name)
 		if count[disk.ID]++; disk.ID != "" && count[disk.ID] == 1 {
 			l.byID[disk.ID] = disk
 		} else {

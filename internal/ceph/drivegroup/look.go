@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/kube"
@@ -17,11 +18,15 @@ const (
 	freshFor = time.Minute
 	// gatherFor is how long answers wait for slower nodes: each change of the CephCluster restarts Rook's work.
 	gatherFor = 10 * time.Second
+	// askFor is how long one pass goes on asking. A look is used by the next pass, and must outlast both.
+	askFor = freshFor / 4
 )
 
 // look is a request for a fresh scan. It is kept only in memory: a restarted operator asks again.
 type look struct {
 	asked time.Time
+	// version is the StorageNode's once it bore the request.
+	version string
 	// disks are the new disks as they were when it was asked for.
 	disks []fingerprint
 }
@@ -33,6 +38,8 @@ type fingerprint struct {
 }
 
 type lookKey struct{ namespace, host string }
+
+type looks map[lookKey]look
 
 // lookState is how far a host's look has come.
 type lookState int
@@ -62,35 +69,42 @@ func (p Plan) newDisks() map[string][]fingerprint {
 	return disks
 }
 
-// claimAndLook writes a host's claims and, in the same write, asks for a look at its new disks.
-// The write fails if anything on the node has changed since it was planned from.
+// state says how far a host's look has come, and whether it takes claimAndLook to get there.
 // A look may grow old if it serves only a published patch.
-func (r *Reconciler) claimAndLook(ctx context.Context, key lookKey, node *v1alpha1.StorageNode, claims []v1alpha1.Claim, disks []fingerprint, mayAge bool) (lookState, error) {
-	last, asked := r.looks[key]
-	age := r.Now().Sub(last.asked)
+func (l looks) state(key lookKey, node *v1alpha1.StorageNode, claims []v1alpha1.Claim, disks []fingerprint, now time.Time, mayAge bool) (state lookState, write bool) {
+	last, asked := l[key]
+	age, claimed := now.Sub(last.asked), slices.Equal(node.Spec.Claims, claims)
+	// A copy from before the request still shows the answer to an earlier one.
+	order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, last.version)
+	behind := asked && (err != nil || order < 0)
 	// A token that someone else set after ours asks for a later scan, which serves as well.
 	answered := node.Status.RefreshToken != "" && node.Status.RefreshToken == node.Annotations[v1alpha1.RefreshAnnotation]
-	covered := asked && slices.Equal(last.disks, disks) && slices.Equal(node.Spec.Claims, claims) && node.Annotations[v1alpha1.RefreshAnnotation] != ""
+	covered := asked && !behind && slices.Equal(last.disks, disks) && claimed && node.Annotations[v1alpha1.RefreshAnnotation] != ""
 	switch {
-	case covered && !answered && age < gatherFor:
-		return lookAsked, nil
+	case behind && age < freshFor, covered && !answered && age < gatherFor:
+		return lookAsked, false
 	case covered && !answered:
-		return lookOverdue, nil
+		return lookOverdue, false
 	case covered && (age < freshFor || mayAge):
-		return lookDone, nil
+		return lookDone, false
 	}
-	delete(r.looks, key)
-	after, state := node.DeepCopy(), lookUnneeded
-	if after.Spec.Claims = claims; len(disks) > 0 {
+	if delete(l, key); len(disks) > 0 {
+		return lookAsked, true
+	}
+	return lookUnneeded, !claimed
+}
+
+// claimAndLook writes a host's claims and, in the same write, asks for a look at its new disks.
+// The write fails if anything on the node has changed since it was planned from.
+func (r *Reconciler) claimAndLook(ctx context.Context, key lookKey, node *v1alpha1.StorageNode, claims []v1alpha1.Claim, disks []fingerprint) error {
+	after, now := node.DeepCopy(), r.Now()
+	// The server's answer is decoded into after, and the claims are the planner's.
+	if after.Spec.Claims = slices.Clone(claims); len(disks) > 0 {
 		metav1.SetMetaDataAnnotation(&after.ObjectMeta, v1alpha1.RefreshAnnotation, rand.Text())
-		state = lookAsked
 	}
-	now := r.Now()
-	if _, err := kube.Patch(ctx, r.Live, node, after); err != nil {
-		return state, err
+	_, err := kube.Patch(ctx, r.Live, node, after)
+	if err == nil && len(disks) > 0 {
+		r.looks[key] = look{asked: now, version: after.ResourceVersion, disks: disks}
 	}
-	if state == lookAsked {
-		r.looks[key] = look{asked: now, disks: disks}
-	}
-	return state, nil
+	return err
 }

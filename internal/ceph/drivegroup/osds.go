@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -33,14 +33,14 @@ type osdIndex map[string]osd
 
 func listOSDs(ctx context.Context, c client.Reader, namespace string) (osdIndex, error) {
 	var deployments appsv1.DeploymentList
-	if err := c.List(ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{"app": rook.OSDApp}); err != nil {
+	if err := c.List(ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{"app": rook.OSDApp}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the OSDs: %w", err)
 	}
-	index := osdIndex{}
+	index := make(osdIndex, len(deployments.Items))
 	for i := range deployments.Items {
 		deployment := &deployments.Items[i]
 		id, err := strconv.ParseInt(deployment.Labels["ceph-osd-id"], 10, 32)
-		if uuid := variable(&deployment.Spec.Template.Spec, "ROOK_OSD_UUID"); err == nil && uuid != "" {
+		if uuid := variable(&deployment.Spec.Template.Spec, rook.OSDUUIDVariable); err == nil && uuid != "" {
 			index[uuid] = osd{id: int32(id), running: deployment.Status.ReadyReplicas > 0}
 		}
 	}
@@ -69,65 +69,85 @@ func variable(pod *corev1.PodSpec, name string) string {
 	return ""
 }
 
-func listPrepareJobs(ctx context.Context, c client.Reader, namespace string) ([]batchv1.Job, error) {
+// prepareJobs has Rook's prepare Jobs by the hostname that they are pinned to.
+type prepareJobs map[string][]*batchv1.Job
+
+func listPrepareJobs(ctx context.Context, c client.Reader, namespace string) (prepareJobs, error) {
 	var jobs batchv1.JobList
-	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": rook.PrepareApp}); err != nil {
+	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"app": rook.PrepareApp}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the prepare Jobs: %w", err)
 	}
-	return jobs.Items, nil
+	pinned := prepareJobs{}
+	for i := range jobs.Items {
+		if job := &jobs.Items[i]; job.DeletionTimestamp == nil {
+			// By the selector's value alone, since Rook's hostname label can be any.
+			for _, hostname := range job.Spec.Template.Spec.NodeSelector {
+				pinned[hostname] = append(pinned[hostname], job)
+			}
+		}
+	}
+	return pinned, nil
 }
 
 // prepareFailure says how Rook's prepare Job has failed the devices that wait on a host, or nothing.
 // blank tells whether one of them is still untouched.
 func (r *Reconciler) prepareFailure(ctx context.Context, p *pass, host *Host, devices []string, blank bool) (string, error) {
-	at := slices.IndexFunc(p.jobs, func(job batchv1.Job) bool { return prepares(&job, host, devices) })
+	jobs := p.jobs[host.Hostname]
+	at := slices.IndexFunc(jobs, func(job *batchv1.Job) bool { return prepares(job, devices) })
 	if at < 0 {
 		return "", nil
 	}
-	job, namespace := &p.jobs[at], p.world.Namespace
+	job, namespace := jobs[at], p.world.Namespace
 	logs := fmt.Sprintf("see `kubectl -n %s logs job/%s`", namespace, job.Name)
 	if done := job.Status.CompletionTime; done != nil {
-		if blank && variable(&job.Spec.Template.Spec, devicesVariable) != "" && r.Now().Sub(done.Time) > reportWithin {
+		if blank && variable(&job.Spec.Template.Spec, rook.DevicesVariable) != "" && r.Now().Sub(done.Time) > reportWithin {
 			return "Rook's prepare Job passed over a disk among " + strings.Join(devices, ", ") + "; " + logs, nil
 		}
 		return "", nil
 	}
-	var pods corev1.PodList
-	if err := r.Live.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}); err != nil {
-		return "", fmt.Errorf("list the pods of Job %s: %w", job.Name, err)
+	failures, err := r.podFailures(ctx, p)
+	if err != nil {
+		return "", err
 	}
-	if cause := cmp.Or(podFailure(pods.Items), jobFailure(job)); cause != "" {
+	if cause := cmp.Or(failures[string(job.UID)], jobFailure(job)); cause != "" {
 		return fmt.Sprintf("Rook's prepare Job failed: %.700s; %s", cause, logs), nil
 	}
 	return "", nil
 }
 
-const devicesVariable = "ROOK_DATA_DEVICES"
-
-// pinnedTo goes by the selector's value alone, since Rook's hostname label can be any.
-func pinnedTo(job *batchv1.Job, host *Host) bool {
-	return job.DeletionTimestamp == nil && slices.Contains(slices.Collect(maps.Values(job.Spec.Template.Spec.NodeSelector)), host.Hostname)
+// podFailures says, by a prepare Job's UID, how its pods have failed. One list serves all the hosts of a pass.
+func (r *Reconciler) podFailures(ctx context.Context, p *pass) (map[string]string, error) {
+	if p.podFailures != nil {
+		return p.podFailures, nil
+	}
+	var pods corev1.PodList
+	err := r.Live.List(ctx, &pods, client.InNamespace(p.world.Namespace), client.HasLabels{batchv1.ControllerUidLabel},
+		client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded))})
+	if err != nil {
+		return nil, fmt.Errorf("list the pods of the prepare Jobs: %w", err)
+	}
+	p.podFailures = map[string]string{}
+	for i := range pods.Items {
+		job := pods.Items[i].Labels[batchv1.ControllerUidLabel]
+		p.podFailures[job] = cmp.Or(p.podFailures[job], podFailure(&pods.Items[i]))
+	}
+	return p.podFailures, nil
 }
 
-func runsOn(job *batchv1.Job, host *Host) bool {
-	return pinnedTo(job, host) && job.Status.CompletionTime == nil && jobFailure(job) == ""
-}
+func runs(job *batchv1.Job) bool { return job.Status.CompletionTime == nil && jobFailure(job) == "" }
 
-// prepares tells whether a Job is the host's, and not one from before the devices were added.
-func prepares(job *batchv1.Job, host *Host, devices []string) bool {
-	given := variable(&job.Spec.Template.Spec, devicesVariable)
-	return pinnedTo(job, host) &&
-		(given == "" || slices.ContainsFunc(devices, func(name string) bool { return strings.Contains(given, strconv.Quote(name)) }))
+// prepares tells whether a Job is not one from before the devices were added.
+func prepares(job *batchv1.Job, devices []string) bool {
+	given := variable(&job.Spec.Template.Spec, rook.DevicesVariable)
+	return given == "" || slices.ContainsFunc(devices, func(name string) bool { return strings.Contains(given, strconv.Quote(name)) })
 }
 
 // podFailure reads the termination message, where Rook puts its error. The Job restarts its container in place.
-func podFailure(pods []corev1.Pod) string {
-	for i := range pods {
-		for _, container := range slices.Concat(pods[i].Status.InitContainerStatuses, pods[i].Status.ContainerStatuses) {
-			end := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-			if end != nil && end.ExitCode != 0 {
-				return cmp.Or(strings.TrimSpace(end.Message), fmt.Sprintf("%s exited with code %d", container.Name, end.ExitCode))
-			}
+func podFailure(pod *corev1.Pod) string {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		end := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+		if end != nil && end.ExitCode != 0 {
+			return cmp.Or(strings.TrimSpace(end.Message), fmt.Sprintf("%s exited with code %d", container.Name, end.ExitCode))
 		}
 	}
 	return ""

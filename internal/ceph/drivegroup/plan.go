@@ -1,9 +1,7 @@
 package drivegroup
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
@@ -53,6 +51,9 @@ type HostPlan struct {
 	Warnings []string
 	// PathsFilled says that the group holds, or once held, every disk that it names here.
 	PathsFilled bool
+
+	// growth is the most that the new disks add to the CephCluster, in bytes.
+	growth int
 }
 
 // GroupPlan is what a group does.
@@ -70,69 +71,8 @@ type Plan struct {
 	Groups []GroupPlan
 	// Claims are what each reporting host's claims must become.
 	Claims map[string][]v1alpha1.Claim
-}
-
-// NewPlan decides, for every group and every disk, whether the one takes the other. It changes nothing in world.
-// An older group chooses first.
-func NewPlan(world World) Plan {
-	ledgers := newLedgers(world)
-	var groups []*v1alpha1.DriveGroup
-	for i := range world.Groups {
-		if world.Groups[i].Spec.ClusterNamespace == world.Namespace {
-			groups = append(groups, &world.Groups[i])
-		}
-	}
-	slices.SortFunc(groups, func(a, b *v1alpha1.DriveGroup) int {
-		return cmp.Or(
-			a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
-			strings.Compare(a.Annotations[createdAnnotation], b.Annotations[createdAnnotation]),
-			strings.Compare(a.Name, b.Name),
-		)
-	})
-	plan := Plan{Claims: map[string][]v1alpha1.Claim{}}
-	for _, group := range groups {
-		plan.Groups = append(plan.Groups, planGroup(world, ledgers, group))
-	}
-	for _, l := range ledgers {
-		if l.host.Node != nil {
-			plan.Claims[l.host.Name] = l.node.Spec.Claims
-		}
-	}
-	return plan
-}
-
-func planGroup(world World, ledgers []*ledger, group *v1alpha1.DriveGroup) GroupPlan {
-	plan := GroupPlan{Group: group}
-	if err := Validate(group); err != nil {
-		plan.Obstacle = reconcile.Stalled(v1alpha1.DriveGroupInvalid, "%v", err)
-	} else if world.UseAllNodes && !group.Spec.Unmanaged {
-		plan.Obstacle = reconcile.Stalled(v1alpha1.DriveGroupRookSelects, "%v", rook.ErrUseAllNodes)
-	}
-	service := Service(group)
-	hosts := make([]spec.Host, len(world.Hosts))
-	for i, host := range world.Hosts {
-		hosts[i] = spec.Host{Hostname: host.Name, Labels: host.Labels}
-	}
-	matches := map[string]bool{}
-	for _, name := range service.Placement.Match(hosts) {
-		matches[name] = true
-	}
-	for _, name := range group.Spec.Placement.Hosts {
-		if !matches[name] {
-			plan.Unknown = append(plan.Unknown, name)
-		}
-	}
-	for _, l := range ledgers {
-		matched := matches[l.host.Name]
-		if !matched && !slices.ContainsFunc(l.node.Spec.Claims, claimsOf(group.Name)) {
-			continue
-		}
-		p := hostPlanner{HostPlan: HostPlan{Host: l.host, Matches: matched}, ledger: l, group: group, osd: service.OSD}
-		if p.run(plan.Obstacle.Message); matched || p.holdsAny() {
-			plan.Hosts = append(plan.Hosts, p.HostPlan)
-		}
-	}
-	return plan
+	// HostsPlanned counts the hosts that were worked out for this plan, and not kept from the last.
+	HostsPlanned int
 }
 
 // Handover lists the entries that the CephCluster lacks.
@@ -181,7 +121,7 @@ func (p *GroupPlan) Refusal() (reconcile.Outcome, bool) {
 }
 
 // handTo adds a host's new disks to a cluster, in memory.
-func (p *HostPlan) handTo(cluster rook.Cluster, group *v1alpha1.DriveGroup) error {
+func (p *HostPlan) handTo(cluster *rook.StorageEditor, group *v1alpha1.DriveGroup) error {
 	devices := p.Handover()
 	if len(devices) == 0 {
 		return nil

@@ -3,16 +3,19 @@ package drivegroup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 func hostStatus(group *v1alpha1.DriveGroup, name string) v1alpha1.DriveGroupHost {
-	if at := slices.IndexFunc(group.Status.Hosts, func(h v1alpha1.DriveGroupHost) bool { return h.Name == name }); at >= 0 {
+	byName := func(h v1alpha1.DriveGroupHost, name string) int { return strings.Compare(h.Name, name) }
+	if at, found := slices.BinarySearchFunc(group.Status.Hosts, name, byName); found {
 		return group.Status.Hosts[at]
 	}
 	return v1alpha1.DriveGroupHost{Name: name}
@@ -87,7 +90,7 @@ func (r *Reconciler) hostOutcome(ctx context.Context, p *pass, host *HostPlan, t
 		if host.Host.Barred != "" {
 			return reconcile.Waiting(v1alpha1.DriveGroupAwaitingOSDs, "Rook prepares no disk here: %s", host.Host.Barred), err
 		}
-		return reconcile.Waiting(v1alpha1.DriveGroupAwaitingOSDs, "waiting for Rook to prepare %s", strings.Join(t.unprepared, ", ")), err
+		return reconcile.Waiting(v1alpha1.DriveGroupAwaitingOSDs, "waiting for Rook to prepare %s", inventory.Some(t.unprepared)), err
 	case len(host.Missing) > 0:
 		return reconcile.Waiting(v1alpha1.DriveGroupAwaitingOSDs, "disk %s is missing", host.Missing[0].DiskID), nil
 	case len(t.down) > 0:
@@ -107,6 +110,7 @@ func urgency(o reconcile.Outcome) int {
 // status works out all of a group's status but its conditions, and the outcome for those.
 func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds osdIndex) (v1alpha1.DriveGroupStatus, reconcile.Outcome, error) {
 	var status v1alpha1.DriveGroupStatus
+	var messages reconcile.Messages
 	outcome := plan.Obstacle
 	for i := range plan.Hosts {
 		host := &plan.Hosts[i]
@@ -117,7 +121,9 @@ func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds 
 		}
 		status.WantedOSDs += int32(t.wanted)
 		status.RunningOSDs += int32(t.running)
-		status.Hosts = append(status.Hosts, p.hostEntry(plan.Group, host, t, o))
+		entry := p.hostEntry(plan.Group, host, t, o)
+		entry.Message = messages.Fit(entry.Message, o.Reason)
+		status.Hosts = append(status.Hosts, entry)
 		if urgency(o) > urgency(outcome) {
 			outcome = o
 			outcome.Message = host.Host.Name + ": " + o.Message
@@ -135,7 +141,9 @@ func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds 
 		outcome = reconcile.Ready(v1alpha1.DriveGroupOSDsRunning, "%s", progress)
 	case outcome.Reason == v1alpha1.DriveGroupRookSelects:
 		outcome.Message += "; status.patch has the equivalent explicit list"
-		status.Patch, err = p.world.ExplicitPatch(p.cluster)
+		if status.Patch, err = p.world.ExplicitPatch(p.cluster); errors.As(err, &sizeError{}) {
+			return status, reconcile.Stalled(v1alpha1.DriveGroupTooLarge, "%v", err), nil
+		}
 	case outcome.Condition == v1alpha1.ConditionReconciling:
 		outcome.Message = progress + "; " + outcome.Message
 	}

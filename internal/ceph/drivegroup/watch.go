@@ -31,7 +31,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	// withGroups asks for the clusters that have groups: the object's own, or all for an object without a namespace.
 	withGroups := func(ctx context.Context, object client.Object) []ctrl.Request {
 		var groups v1alpha1.DriveGroupList
-		if err := r.Cache.List(ctx, &groups); err != nil {
+		if err := r.Cache.List(ctx, &groups, client.UnsafeDisableDeepCopy); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "cannot list the drive groups")
 		}
 		var requests []ctrl.Request
@@ -43,7 +43,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		return requests
 	}
 	// A cluster without groups gets a pass too, for the claims of a group deleted while no operator ran.
-	ofCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
+	aroundCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
 		return append(withGroups(ctx, &corev1.Node{}), request(cluster.GetNamespace()))
 	}
 	ofGroup := func(_ context.Context, object client.Object) []ctrl.Request {
@@ -52,13 +52,17 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	enqueue := handler.EnqueueRequestsFromMapFunc
 	return builder.ControllerManagedBy(mgr).Named("drivegroup").
 		Watches(&v1alpha1.DriveGroup{}, enqueue(ofGroup), builder.WithPredicates(reconcile.SpecChanged)).
-		Watches(rook.KindCluster.New("", ""), enqueue(ofCluster), builder.WithPredicates(predicate.Or[client.Object](
+		Watches(rook.KindCluster.New("", ""), enqueue(aroundCluster), builder.WithPredicates(predicate.Or[client.Object](
 			reconcile.SpecChanged, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&v1alpha1.StorageNode{}, enqueue(withGroups)).
+		Watches(&v1alpha1.StorageNode{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: disksChanged})).
 		Watches(&corev1.Node{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: placementChanged})).
 		Watches(&appsv1.Deployment{}, enqueue(withGroups)).
 		Watches(&batchv1.Job{}, enqueue(withGroups)).
 		Complete(r)
+}
+
+func disksChanged(e event.UpdateEvent) bool {
+	return !sameDisks(e.ObjectOld.(*v1alpha1.StorageNode), e.ObjectNew.(*v1alpha1.StorageNode))
 }
 
 // placementChanged passes over a Node's heartbeats.

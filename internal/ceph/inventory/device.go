@@ -69,8 +69,22 @@ func FromStorageNode(node *v1alpha1.StorageNode) []Device {
 		if held, ok := node.Claim(disk.ID); ok {
 			device.addClaim(held)
 		}
+		device.NUMALocal = runsLocally(node.Status.Cores, disk)
 	}
 	return devices
+}
+
+// runsLocally says whether all pinned daemons of a disk run beside it, or nil if it has none.
+func runsLocally(cores *v1alpha1.NodeCores, disk *v1alpha1.Disk) (local *bool) {
+	if cores == nil {
+		return nil
+	}
+	for i := range cores.Daemons {
+		if daemon := &cores.Daemons[i]; slices.Contains(daemon.Disks, disk.Name) {
+			local = new(daemon.Local && (local == nil || *local))
+		}
+	}
+	return local
 }
 
 func fromDisk(disk *v1alpha1.Disk) Device {

@@ -3,6 +3,8 @@ package inventory
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 )
 
@@ -17,6 +19,6 @@ func ForPlacement(hosts []Host) []spec.Host {
 
 // Select keeps the hosts that a placement matches.
 func Select(hosts []Host, placement spec.Placement) []Host {
-	names := placement.Match(ForPlacement(hosts))
-	return slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return !slices.Contains(names, h.Hostname) })
+	names := sets.New(placement.Match(ForPlacement(hosts))...)
+	return slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return !names.Has(h.Hostname) })
 }

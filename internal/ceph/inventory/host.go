@@ -58,7 +58,7 @@ func FromNodes(nodes []corev1.Node, hostnameLabel string) []Host {
 		hosts[i] = Host{
 			Hostname:     node.Name,
 			Addr:         cmp.Or(address(node, corev1.NodeInternalIP), address(node, corev1.NodeExternalIP), node.Name),
-			Labels:       hostLabels(node),
+			Labels:       HostLabels(node),
 			Status:       StatusOf(node),
 			KubeHostname: node.Labels[cmp.Or(hostnameLabel, corev1.LabelHostname)],
 		}

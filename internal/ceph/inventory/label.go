@@ -17,7 +17,8 @@ import (
 // LabelPrefix turns a host label into the key of a Node label, as Ceph's Rook module does.
 const LabelPrefix = "ceph-label/"
 
-func hostLabels(node *corev1.Node) []string {
+// HostLabels lists the labels that a Node has as a host, sorted.
+func HostLabels(node *corev1.Node) []string {
 	labels := []string{}
 	for key := range node.Labels {
 		if label, ours := strings.CutPrefix(key, LabelPrefix); ours {

@@ -18,7 +18,7 @@ import (
 // Devices lists the disks of these hosts: as our agent has published them, else as Rook's discovery daemon has.
 // rookNamespace is that of Rook's operator, or empty to look in all. The warnings say what not to rely on.
 func Devices(ctx context.Context, c client.Reader, hosts []Host, rookNamespace string) (listed []HostDevices, warnings []string, err error) {
-	published, agentErr := storageNodes(ctx, c)
+	published, agentErr := storageNodes(ctx, c, hosts)
 	if agentErr != nil && !OutOfSight(agentErr) {
 		return nil, nil, agentErr
 	}
@@ -70,9 +70,17 @@ func gaps(listed []HostDevices) (warnings []string) {
 	return warnings
 }
 
-func storageNodes(ctx context.Context, c client.Reader) (map[string]*v1alpha1.StorageNode, error) {
+func storageNodes(ctx context.Context, c client.Reader, hosts []Host) (map[string]*v1alpha1.StorageNode, error) {
 	var list v1alpha1.StorageNodeList
-	if err := c.List(ctx, &list); err != nil {
+	var err error
+	if len(hosts) == 1 {
+		err = c.List(ctx, &list, client.MatchingFields{"metadata.name": hosts[0].Hostname})
+	}
+	// What to say of a host without one depends on whether any has.
+	if err == nil && len(list.Items) == 0 {
+		err = c.List(ctx, &list)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("list the StorageNodes: %w", err)
 	}
 	byName := map[string]*v1alpha1.StorageNode{}

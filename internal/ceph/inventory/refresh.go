@@ -19,7 +19,7 @@ const refreshPoll = 250 * time.Millisecond
 // Refresh asks the agents of these hosts for a fresh look, and names those that gave none in time.
 // Hosts that are offline or have no agent are left alone.
 func Refresh(ctx context.Context, c client.Client, hosts []Host, patience time.Duration) (silent []string, err error) {
-	nodes, err := storageNodes(ctx, c)
+	nodes, err := storageNodes(ctx, c, hosts)
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func Refresh(ctx context.Context, c client.Client, hosts []Host, patience time.D
 			return nil, ctx.Err()
 		case <-time.After(refreshPoll):
 		}
-		if nodes, err = storageNodes(ctx, c); err != nil {
+		if nodes, err = storageNodes(ctx, c, hosts); err != nil {
 			return nil, err
 		}
 		// Someone may have asked after us, and the answer to them is as fresh.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
@@ -42,7 +43,7 @@ func variable(deployment *appsv1.Deployment, name string) string {
 	return ""
 }
 
-func osdUUID(deployment *appsv1.Deployment) string { return variable(deployment, "ROOK_OSD_UUID") }
+func osdUUID(deployment *appsv1.Deployment) string { return variable(deployment, rook.OSDUUIDVariable) }
 
 func onPVC(deployment *appsv1.Deployment) bool {
 	return deployment != nil && deployment.Labels[pvcLabel] != ""

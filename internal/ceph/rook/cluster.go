@@ -93,9 +93,9 @@ func (s Selector) describe() string {
 }
 
 // ListClusters returns every CephCluster, and none where Rook is not installed.
-func ListClusters(ctx context.Context, c client.Reader) ([]Cluster, error) {
+func ListClusters(ctx context.Context, c client.Reader, opts ...client.ListOption) ([]Cluster, error) {
 	list := KindCluster.NewList()
-	if err := c.List(ctx, list); err != nil && !meta.IsNoMatchError(err) {
+	if err := c.List(ctx, list, opts...); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("list the CephClusters: %w", err)
 	}
 	clusters := make([]Cluster, len(list.Items))

@@ -76,9 +76,26 @@ func (c Cluster) Storage() (Storage, error) {
 	return view.Spec.Storage, err
 }
 
-// index finds the entry that Rook uses for a host, or returns -1.
-func (s Storage) index(host Host) int {
-	return slices.IndexFunc(s.Nodes, func(n Scope) bool { return n.Name == host.Name || n.Name == host.Hostname })
+// entries finds the first entry of spec.storage.nodes that has a name.
+type entries map[string]int
+
+func (s Storage) entries() entries {
+	all := make(entries, len(s.Nodes))
+	for i := range slices.Backward(s.Nodes) {
+		all[s.Nodes[i].Name] = i
+	}
+	return all
+}
+
+// of finds the entry that Rook uses for a host, or returns -1.
+func (e entries) of(host Host) int {
+	first := -1
+	for _, name := range []string{host.Name, host.Hostname} {
+		if at, listed := e[name]; listed && (first < 0 || at < first) {
+			first = at
+		}
+	}
+	return first
 }
 
 // Selection is what Rook does on one host, after inheritance. It has Devices or a Rule, never both.
@@ -91,12 +108,31 @@ type Selection struct {
 	Config map[string]string
 
 	matches func(*v1alpha1.Disk) bool
+	// ownDevices says that the host's own entry lists the Devices.
+	ownDevices bool
+}
+
+// Equal tells whether two selections are the same.
+func (s Selection) Equal(other Selection) bool {
+	return s.Rule == other.Rule && s.ownDevices == other.ownDevices && maps.Equal(s.Config, other.Config) &&
+		slices.EqualFunc(s.Devices, other.Devices, func(a, b Device) bool {
+			return a.Name == b.Name && a.FullPath == b.FullPath && maps.Equal(a.Config, b.Config)
+		})
 }
 
 // On resolves the selection of one host.
-func (s Storage) On(host Host) Selection {
+func (s Storage) On(host Host) Selection { return s.Selections()(host) }
+
+// Selections returns On in a form that serves many hosts, without a search for each.
+func (s Storage) Selections() func(Host) Selection {
+	listed := s.entries()
+	return func(host Host) Selection { return s.at(listed.of(host)) }
+}
+
+// at resolves the selection of the host that has this entry, or with -1 none.
+func (s Storage) at(at int) Selection {
 	var own Scope
-	switch at := s.index(host); {
+	switch {
 	case s.UseAllNodes: // Rook then ignores the list of nodes
 	case at >= 0:
 		own = s.Nodes[at]
@@ -108,7 +144,7 @@ func (s Storage) On(host Host) Selection {
 
 // resolve lets a node inherit each field by itself, then takes the first that is set.
 func (s Storage) resolve(own Scope) Selection {
-	selection := Selection{Devices: own.Devices, Config: map[string]string{}}
+	selection := Selection{Devices: own.Devices, Config: map[string]string{}, ownDevices: len(own.Devices) > 0}
 	maps.Copy(selection.Config, s.Config)
 	maps.Copy(selection.Config, own.Config)
 	if len(own.Devices) == 0 {

@@ -87,6 +87,21 @@ func TestEditsChangeNoOtherSelection(t *testing.T) {
 	}
 }
 
+func TestEditsOfManyHostsBuildOnEachOther(t *testing.T) {
+	cluster := clusterWith(t, "{storage: {devices: [{name: "+NoDevice+"}, {name: sdc}], nodes: [{name: a}, {name: b}]}}")
+	add := func(e *StorageEditor, host, device string) error {
+		return e.AddDevices(Host{Name: host, Hostname: host}, Device{Name: device})
+	}
+	err := cluster.EditStorage(func(e *StorageEditor) error {
+		return errors.Join(add(e, "a", "sdb"), add(e, "new", "sdb"), add(e, "b", "sdd"), add(e, "new", "sde"), add(e, "a", "sdb"))
+	})
+	want := clusterWith(t, "{storage: {devices: [{name: "+NoDevice+"}, {name: sdc}], nodes: [{name: a, devices: [{name: sdc}, {name: sdb}]}, "+
+		"{name: b, devices: [{name: sdc}, {name: sdd}]}, {name: new, useAllDevices: false, devices: [{name: sdb}, {name: sde}]}]}}")
+	if diff := cmp.Diff(want.Object, cluster.Object); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestAnExplicitListNamesThePartitionAndNotItsDisk(t *testing.T) {
 	disk := storageDisk
 	disk.OSDs = []v1alpha1.OSDVolume{{Role: v1alpha1.RoleData, Partition: "sdb2"}}

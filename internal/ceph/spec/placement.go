@@ -96,8 +96,12 @@ func (p Placement) String() string {
 func (p Placement) Match(hosts []Host) []string {
 	matches := []string{}
 	if len(p.Hosts) > 0 {
+		known := make(map[string]bool, len(hosts))
+		for _, host := range hosts {
+			known[host.Hostname] = true
+		}
 		for _, listed := range p.Hosts {
-			if slices.ContainsFunc(hosts, func(h Host) bool { return h.Hostname == listed.Hostname }) {
+			if known[listed.Hostname] {
 				matches = append(matches, listed.Hostname)
 			}
 		}

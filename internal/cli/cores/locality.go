@@ -2,7 +2,6 @@ package cores
 
 import (
 	"context"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,22 +40,6 @@ func MarkDaemons(ctx context.Context, c client.Reader, daemons []daemon.Daemon) 
 		for _, p := range byHost[d.Hostname] {
 			if p.Pod == d.Pod {
 				d.CPUs, d.NUMANode, d.NUMALocal = p.CPUs, p.NUMANode, new(p.Local)
-			}
-		}
-	}
-	return err
-}
-
-// MarkDisks says whether all pinned daemons of each disk run beside it, for `device ls`.
-func MarkDisks(ctx context.Context, c client.Reader, hosts []inventory.HostDevices) error {
-	byHost, err := pinned(ctx, c)
-	for _, h := range hosts {
-		for i := range h.Devices {
-			device := &h.Devices[i]
-			for _, p := range byHost[h.Name] {
-				if slices.ContainsFunc(p.Disks, func(name string) bool { return (&v1alpha1.Disk{Name: name}).Path() == device.Path }) {
-					device.NUMALocal = new(p.Local && (device.NUMALocal == nil || *device.NUMALocal))
-				}
 			}
 		}
 	}

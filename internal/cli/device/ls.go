@@ -13,7 +13,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
-	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/cli/pool"
 )
@@ -83,9 +82,6 @@ func (o *listOptions) render(ctx context.Context, env *cmdenv.Env, w io.Writer) 
 		return err
 	}
 	if err := pool.MarkBricks(ctx, c, listed); err != nil {
-		return err
-	}
-	if err := cores.MarkDisks(ctx, c, listed); err != nil {
 		return err
 	}
 	if o.Format.Structured() {
