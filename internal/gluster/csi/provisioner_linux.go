@@ -9,6 +9,7 @@ import (
 	"time"
 
 	spec "github.com/container-storage-interface/spec/lib/go/csi"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -27,6 +28,14 @@ import (
 
 const upkeepInterval = 5 * time.Second
 
+func cacheOptions() cache.Options {
+	return cache.Options{
+		SyncPeriod:       new(reconcile.Resync),
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: kube.TrimNode}},
+	}
+}
+
 // runProvisioner is apart from the operator because it mounts pools, and so must be privileged.
 func runProvisioner(ctx context.Context, namespace string) error {
 	syscall.Umask(0) // saves a round trip to the bricks for each directory volume
@@ -40,7 +49,7 @@ func runProvisioner(ctx context.Context, namespace string) error {
 	}
 	mgr, err := manager.New(cfg, manager.Options{
 		Scheme:                        live.Scheme(),
-		Cache:                         cache.Options{SyncPeriod: new(reconcile.Resync), DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                         cacheOptions(),
 		LeaderElection:                true,
 		LeaderElectionID:              provision.LeaseName,
 		LeaderElectionNamespace:       namespace,

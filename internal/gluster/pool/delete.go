@@ -11,24 +11,24 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
+	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // Volumes returns the PersistentVolumes of each pool, whatever their class, by the pool's name.
 func Volumes(ctx context.Context, c client.Reader) (map[string][]corev1.PersistentVolume, error) {
-	var all corev1.PersistentVolumeList
-	if err := c.List(ctx, &all); err != nil {
-		return nil, err
-	}
 	byPool := map[string][]corev1.PersistentVolume{}
-	for _, volume := range all.Items {
-		if source := volume.Spec.CSI; source != nil && source.Driver == v1alpha1.PoolDriver {
-			// Mounts go by the handle, whatever the attributes of a volume made by hand say.
-			name, _, _ := strings.Cut(source.VolumeHandle, "/")
-			byPool[name] = append(byPool[name], volume)
+	err := kube.EachPage(ctx, c, func(page *corev1.PersistentVolumeList) {
+		for _, volume := range page.Items {
+			if source := volume.Spec.CSI; source != nil && source.Driver == v1alpha1.PoolDriver {
+				// Mounts go by the handle, whatever the attributes of a volume made by hand say.
+				name, _, _ := strings.Cut(source.VolumeHandle, "/")
+				volume.ManagedFields = nil
+				byPool[name] = append(byPool[name], volume)
+			}
 		}
-	}
-	return byPool, nil
+	})
+	return byPool, err
 }
 
 // NameVolumes names the first few volumes, with their claims.

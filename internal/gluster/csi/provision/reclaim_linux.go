@@ -78,22 +78,6 @@ func (p *provisioner) applyPolicy(ctx context.Context, handle string) error {
 	return p.service.Reclaim(ctx, handle, pool.Spec.ReclaimPolicy)
 }
 
-// checkNotShared looks for a second PersistentVolume, which is how a volume is shared across namespaces.
-func (p *provisioner) checkNotShared(ctx context.Context, pv *corev1.PersistentVolume) error {
-	var all corev1.PersistentVolumeList
-	if err := p.live.List(ctx, &all); err != nil {
-		return err
-	}
-	handle := pv.Spec.CSI.VolumeHandle
-	for i := range all.Items {
-		other := &all.Items[i]
-		if other.Name != pv.Name && IsOurs(other) && other.Spec.CSI.VolumeHandle == handle && !toErase(other) {
-			return fmt.Errorf("volume %s is kept while PersistentVolume %s names it too; delete that one when it is no longer needed", handle, other.Name)
-		}
-	}
-	return nil
-}
-
 func (p *provisioner) letGo(ctx context.Context, pv *corev1.PersistentVolume) error {
 	before := pv.DeepCopy()
 	controllerutil.RemoveFinalizer(pv, reclaimFinalizer)

@@ -42,6 +42,7 @@ type provisioner struct {
 	live    client.Client
 	events  events.EventRecorder
 	service volumes
+	census  census
 }
 
 // volumes is what claims need of the controller service.
