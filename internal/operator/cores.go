@@ -15,7 +15,7 @@ import (
 
 func addCoreController(mgr manager.Manager, live client.Client, installed settings.Settings) error {
 	return (&controller.Reconciler{
-		Live: live, Settings: installed, Events: mgr.GetEventRecorder("stowage"),
+		Live: live, Cache: mgr.GetCache(), Settings: installed, Events: mgr.GetEventRecorder("stowage"),
 		CephNamespaces: func(ctx context.Context) ([]string, error) { return cephNamespaces(ctx, live) },
 	}).Register(mgr)
 }

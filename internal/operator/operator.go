@@ -54,7 +54,7 @@ func WithMetrics(listener net.Listener) Option {
 
 // Start runs the controllers until ctx ends. An empty healthAddress serves no probes.
 func Start(ctx context.Context, cfg *rest.Config, namespace, healthAddress string, options ...Option) error {
-	// Decisions about disks are made from live reads; the manager's cache is for noticing changes.
+	// The manager's cache says where to look. What changes a disk is checked against a live read.
 	live, err := client.New(cfg, client.Options{Scheme: kube.Scheme(), FieldOwner: kube.FieldManager})
 	if err != nil {
 		return err

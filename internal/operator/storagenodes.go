@@ -25,8 +25,11 @@ func pruneStorageNodes(mgr manager.Manager, live client.Client) error {
 	return builder.ControllerManagedBy(mgr).
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
 		For(&v1alpha1.StorageNode{}, builder.WithPredicates(reconcile.SpecChanged)).
-		WatchesMetadata(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(noUpdates)).
+		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(noUpdates)).
 		Complete(ctrl.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+			if mgr.GetCache().Get(ctx, request.NamespacedName, &corev1.Node{}) == nil {
+				return ctrl.Result{}, nil // if the Node has gone after all, its event is still to come
+			}
 			return ctrl.Result{}, client.IgnoreNotFound(pruneStorageNode(ctx, live, request.NamespacedName))
 		}))
 }

@@ -2,10 +2,11 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -36,7 +37,9 @@ const finalizer = "stowage.dev/release-cores"
 // Reconciler looks at all layouts at once, since two may select one node. All requests are the same one.
 type Reconciler struct {
 	// Live must not read from a cache.
-	Live     client.Client
+	Live client.Client
+	// Cache, if set, serves the lists of Nodes and StorageNodes. It says which nodes to read live and change.
+	Cache    client.Reader
 	Settings settings.Settings
 	// CephNamespaces lists the namespaces that have a CephCluster, sorted.
 	CephNamespaces func(context.Context) ([]string, error)
@@ -59,7 +62,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		WithOptions(controller.Options{SkipNameValidation: new(true)}).
 		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(reconcile.SpecChanged)).
 		Watches(&v1alpha1.StorageNode{}, all, builder.WithPredicates(cores)).
-		WatchesMetadata(&corev1.Node{}, all, builder.WithPredicates(labelled)).
+		Watches(&corev1.Node{}, all, builder.WithPredicates(labelled)).
 		Watches(&appsv1.DaemonSet{}, all, builder.WithPredicates(with("app.kubernetes.io/component", keeper.Component))).
 		// Rook's kinds may not exist yet, so a new cluster is noticed by its first OSD.
 		Watches(&appsv1.Deployment{}, all, builder.WithPredicates(with("app", "rook-ceph-osd"), reconcile.SpecChanged)).
@@ -110,67 +113,34 @@ func (r *Reconciler) pass(ctx context.Context, layouts []v1alpha1.CoreLayout) (e
 		}
 	}
 	w := world{layouts: layouts}
-	var nodes corev1.NodeList
-	var stored v1alpha1.StorageNodeList
 	var pods corev1.PodList
 	w.cephNamespaces, err = r.CephNamespaces(ctx)
-	if err := errors.Join(err, r.Live.List(ctx, &nodes), r.Live.List(ctx, &stored),
-		r.Live.List(ctx, &pods, client.InNamespace(r.Settings.Namespace), client.MatchingLabels(settings.Labels(keeper.Component)))); err != nil {
+	if err := errors.Join(err, r.Live.List(ctx, &pods, client.InNamespace(r.Settings.Namespace), client.MatchingLabels(settings.Labels(keeper.Component)))); err != nil {
 		return err
 	}
 	w.absent = absentKeepers(pods.Items)
-	byName := map[string]v1alpha1.StorageNode{}
-	for _, node := range stored.Items {
-		byName[node.Name] = node
+	visited, err := r.visitAll(ctx, w, cmp.Or[client.Reader](r.Cache, r.Live))
+	leaves := func(l v1alpha1.CoreLayout) bool {
+		return l.DeletionTimestamp != nil && len(visited.states[l.Name]) == 0
 	}
-	var failures []error
-	states := map[string][]v1alpha1.CoreLayoutNode{}
-	for _, node := range nodes.Items {
-		storageNode := byName[node.Name]
-		p := w.plan(&node, &storageNode)
-		if err := r.carryOut(ctx, p, &node, &storageNode); err != nil {
-			failures = append(failures, fmt.Errorf("node %s: %w", node.Name, err))
-		}
-		needed = needed || p.assignment != nil
-		for layout, state := range p.states {
-			states[layout] = append(states[layout], state)
-		}
+	if err == nil && r.Cache != nil && (!needed && !visited.assigned || slices.ContainsFunc(layouts, leaves)) {
+		// A cache may not show yet that a node has been given cores.
+		visited, err = r.visitAll(ctx, w, r.Live)
 	}
-	if needed {
+	if err != nil {
+		return err
+	}
+	failures := visited.failures
+	if needed || visited.assigned {
 		failures = append(failures, kube.Apply(ctx, r.Live, keepers(r.Settings)))
 	} else if len(failures) == 0 {
 		failures = append(failures, client.IgnoreNotFound(r.Live.Delete(ctx, keepers(r.Settings))))
 	}
 	clean := errors.Join(failures...) == nil
 	for i := range layouts {
-		failures = append(failures, r.report(ctx, &layouts[i], states[layouts[i].Name], clean))
+		failures = append(failures, r.report(ctx, &layouts[i], visited.states[layouts[i].Name], clean))
 	}
 	return errors.Join(failures...)
-}
-
-// carryOut keeps an order in which a node never has the label, and so a keeper, without orders for it.
-func (r *Reconciler) carryOut(ctx context.Context, p nodePlan, node *corev1.Node, stored *v1alpha1.StorageNode) error {
-	if stored.Name == "" {
-		return nil
-	}
-	assign := func() error { return r.edit(ctx, stored, func() { stored.Spec.Cores = p.assignment }) }
-	if p.assignment != nil {
-		if err := assign(); err != nil {
-			return err
-		}
-	}
-	if p.untouched {
-		return nil
-	}
-	if err := r.edit(ctx, node, func() { p.mark(node) }); err != nil || p.assignment != nil {
-		return err
-	}
-	if err := assign(); err != nil {
-		return err
-	}
-	before := stored.DeepCopy()
-	stored.Status.Cores = nil
-	return reconcile.PatchStatus(ctx, r.Live, before, stored)
 }
 
 // report writes a layout's status, or lets a deleted one go once a clean pass has found it on no node.
@@ -184,6 +154,7 @@ func (r *Reconciler) report(ctx context.Context, layout *v1alpha1.CoreLayout, no
 	before := layout.DeepCopy()
 	layout.Status.Nodes = nodes
 	result := outcome(layout)
+	shorten(nodes)
 	transition := result.Record(&layout.Status.Conditions, layout.Generation, time.Now())
 	if err := reconcile.PatchStatus(ctx, r.Live, before, layout); err != nil || !transition {
 		return err

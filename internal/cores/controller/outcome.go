@@ -46,3 +46,16 @@ func outcome(layout *v1alpha1.CoreLayout) reconcile.Outcome {
 	}
 	return reconcile.Ready(string(v1alpha1.CoresInForce), "in force on %d nodes", len(nodes))
 }
+
+// shorten keeps the status of a layout with thousands of nodes small enough to be stored. States and reasons all stay.
+func shorten(nodes []v1alpha1.CoreLayoutNode) {
+	// Warnings must not crowd out what keeps a node from its layout.
+	var messages, warnings reconcile.Messages
+	for i := range nodes {
+		node := &nodes[i]
+		node.Message = messages.Fit(node.Message, "")
+		for w := range node.Warnings {
+			node.Warnings[w].Message = warnings.Fit(node.Warnings[w].Message, node.Warnings[w].Reason)
+		}
+	}
+}
