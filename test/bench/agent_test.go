@@ -29,7 +29,7 @@ const (
 
 func TestIdleAgent(t *testing.T) {
 	server := apiserver.New(t, apiserver.Options{Stowage: true})
-	must(t, rookpods.Create(t.Context(), server.Client, node("host")))
+	must(t, rookpods.Create(t.Context(), server.Client, rookpods.BusyNode("host")))
 
 	// A root folder of its own keeps the agent away from this machine's disks.
 	agent := exec.CommandContext(t.Context(), "/stowage", "agent", "--node", "host")

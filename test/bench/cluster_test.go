@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,7 +34,7 @@ func load(t *testing.T, server *apiserver.Server, namespace string) {
 	var made []v1alpha1.DriveGroupHost
 	for host := range hosts {
 		name := fmt.Sprintf("host%03d", host)
-		create(node(name))
+		create(rookpods.BusyNode(name))
 		disks := &v1alpha1.StorageNode{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		made = append(made, v1alpha1.DriveGroupHost{Name: name})
 		for id := host * osdsPerHost; id < (host+1)*osdsPerHost; id++ {
@@ -52,14 +51,4 @@ func load(t *testing.T, server *apiserver.Server, namespace string) {
 	if err := creates.Wait(); err != nil {
 		t.Fatal(err)
 	}
-}
-
-// node has the 50 images that a kubelet reports at most, which are most of a Node's bulk.
-func node(name string) *corev1.Node {
-	node := rookpods.Node(name)
-	for i := range 50 {
-		image := fmt.Sprintf("example.test/team/image-%d", i)
-		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: []string{image + ":v1", fmt.Sprintf("%s@sha256:%064x", image, i)}})
-	}
-	return node
 }

@@ -78,6 +78,16 @@ func Node(name string) *corev1.Node {
 	}
 }
 
+// BusyNode is Node with the 50 images that a kubelet reports at most, which are most of a Node's bulk.
+func BusyNode(name string) *corev1.Node {
+	node := Node(name)
+	for i := range 50 {
+		image := fmt.Sprintf("example.test/team/image-%d", i)
+		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: []string{image + ":v1", fmt.Sprintf("%s@sha256:%064x", image, i)}})
+	}
+	return node
+}
+
 // Create stores an object and then its status, where its kind has one.
 func Create(ctx context.Context, c client.Client, object client.Object) error {
 	withStatus := object.DeepCopyObject().(client.Object)
