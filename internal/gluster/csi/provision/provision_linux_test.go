@@ -20,14 +20,17 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/settings"
-	"github.com/stowage-dev/stowage/test/accounts"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/faults"
 )
 
 var server *apiserver.Server
 
-func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{Stowage: true}) }
+// AccountClient is accounts.Client, which imports this package by way of the install.
+var AccountClient func(testing.TB, *apiserver.Server, string) client.WithWatch
+
+// Main is the rest of TestMain, once that has set AccountClient from outside.
+func Main(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{Stowage: true}) }
 
 // world is a provisioner over two pools that, unlike real ones, can die right after a write.
 type world struct {
@@ -69,7 +72,7 @@ func (w *world) Abandon(_ context.Context, id volume.ID) error {
 
 func newWorld(t *testing.T) *world {
 	w := &world{T: t, sizes: map[string]int64{}, namespace: server.Namespace(t)}
-	own := accounts.Client(t, server, settings.Default().ServiceAccounts.Provisioner)
+	own := AccountClient(t, server, settings.Default().ServiceAccounts.Provisioner)
 	w.provisioner = &provisioner{cached: own, live: w.process.Client(own), events: &events.FakeRecorder{}, service: w}
 	objects := []client.Object{&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "any"}, Provisioner: v1alpha1.PoolDriver, AllowVolumeExpansion: new(true)}}
 	for _, name := range []string{"pool0", "pool1"} {
