@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, guest, bench]
+  build-tags: [e2e, guest, bench, browser]
   timeout: 30m
 linters:
   default: standard

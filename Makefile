@@ -3,13 +3,20 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test bench lint generate check-generated
+.PHONY: browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
 
 test: ## Unit tests, and tests against a real API server
 	go test -timeout 30m ./...
+
+browser: ## Test the page of stowage ui in Chromium (installing that needs root)
+	go test -tags browser -count=1 -timeout 20m ./test/browser
+
+screenshot: ## Picture the page in bin/screenshots, and renew the README's picture
+	go test -tags browser -count=1 -timeout 20m ./test/browser -screenshots $(CURDIR)/bin/screenshots
+	cp bin/screenshots/ui.png docs/images/ui.png
 
 bench: ## Speed and memory against their targets (most parts need root)
 	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...; missed=$$?; \
@@ -19,7 +26,7 @@ bench: ## Speed and memory against their targets (most parts need root)
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run
-	go vet -tags e2e,guest,bench ./...
+	go vet -tags e2e,guest,bench,browser ./...
 
 generate: ## Deep copies and resource definitions, from api/, and the PrometheusRule, from the alerts
 	go tool controller-gen object crd paths=./api/... output:crd:dir=deploy/crds

@@ -29,6 +29,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/pool"
 	"github.com/stowage-dev/stowage/internal/cli/service"
 	"github.com/stowage-dev/stowage/internal/cli/status"
+	"github.com/stowage-dev/stowage/internal/cli/ui"
 	"github.com/stowage-dev/stowage/internal/cli/volume"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/version"
@@ -47,6 +48,7 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		status.New(env),
 		service.NewList(env),
 		service.NewPS(env),
+		ui.New(env),
 	)
 	var groups drivegroup.Reader
 	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step, pool.Kind: pool.Step, kadalu.StorageKind.Kind: pool.KadaluStep}

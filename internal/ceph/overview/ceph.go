@@ -71,13 +71,9 @@ type clusterStatus struct {
 
 // AddCeph adds a cluster's health, capacity and services.
 func (r *Report) AddCeph(ctx context.Context, c client.Reader, lister *daemon.Lister, cluster rook.Cluster) error {
-	var view struct {
-		Status clusterStatus `json:"status"`
-	}
-	if err := rook.Decode(cluster.Unstructured, &view); err != nil {
+	if err := r.AddHealth(cluster); err != nil {
 		return err
 	}
-	r.addHealth(cluster, &view.Status, time.Now())
 	services, daemons, err := Services(ctx, c, lister, cluster, Filter{})
 	if err != nil {
 		return r.Forgive("services", err)
@@ -89,6 +85,18 @@ func (r *Report) AddCeph(ctx context.Context, c client.Reader, lister *daemon.Li
 			r.Note(s.Name, s.Status.Reason)
 		}
 	}
+	return nil
+}
+
+// AddHealth adds what the CephCluster itself says, and notes Ceph's health checks.
+func (r *Report) AddHealth(cluster rook.Cluster) error {
+	var view struct {
+		Status clusterStatus `json:"status"`
+	}
+	if err := rook.Decode(cluster.Unstructured, &view); err != nil {
+		return err
+	}
+	r.addHealth(cluster, &view.Status, time.Now())
 	return nil
 }
 
@@ -111,7 +119,7 @@ func (r *Report) addHealth(cluster rook.Cluster, status *clusterStatus, now time
 	for _, check := range slices.SortedFunc(maps.Keys(details), func(a, b string) int {
 		return cmp.Or(cmp.Compare(details[a].Severity, details[b].Severity), cmp.Compare(a, b))
 	}) {
-		r.Note(check, details[check].Message)
+		r.Attention = append(r.Attention, Finding{check, details[check].Message, details[check].Severity == "HEALTH_ERR"})
 	}
 }
 

@@ -35,6 +35,8 @@ type Report struct {
 type Finding struct {
 	Subject string `json:"subject"`
 	Message string `json:"message"`
+	// Severe marks a check that Ceph calls an error.
+	Severe bool `json:"-"`
 }
 
 // Hosts counts the Nodes.
@@ -66,7 +68,7 @@ func NewReport() *Report { return &Report{Attention: []Finding{}} }
 
 // Note adds something that needs attention.
 func (r *Report) Note(subject, message string) {
-	r.Attention = append(r.Attention, Finding{subject, message})
+	r.Attention = append(r.Attention, Finding{Subject: subject, Message: message})
 }
 
 // Forgive lets the report go on without a part that the user may not read. Any other error it returns.

@@ -81,11 +81,20 @@ func (e *Env) Cluster(ctx context.Context) (client.Client, rook.Cluster, error) 
 	return c, cluster, err
 }
 
-func (e *Env) loadConfig() (*rest.Config, error) {
+// Context names the kubeconfig's context in use. There is none inside a pod.
+func (e *Env) Context() (string, error) {
+	raw, err := e.loader().RawConfig()
+	return cmp.Or(e.context, raw.CurrentContext), err
+}
+
+func (e *Env) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = e.kubeconfig
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: e.context}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: e.context})
+}
+
+func (e *Env) loadConfig() (*rest.Config, error) {
+	config, err := e.loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errNoKubeconfig
 	}
