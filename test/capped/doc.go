@@ -1,0 +1,2 @@
+// Package capped runs a test in a process that the kernel holds to limits of memory and CPU time.
+package capped
