@@ -56,8 +56,9 @@ func (h Host) links() map[string][]string {
 	for _, folder := range []dir{{h.FS, "dev/disk/by-id"}, {h.FS, "dev/disk/by-path"}} {
 		for _, name := range folder.names() {
 			link := "/" + folder.sub(name).path
-			// LVM's link names the disk's contents, and goes with a wipe.
-			if !strings.HasPrefix(name, "lvm-pv-uuid-") && link == printable(link, maxID) {
+			// LVM's link names the disk's contents, and goes with a wipe. Rook hands a link
+			// on in a pod's environment and in lists split at blanks; udev's own have neither sign.
+			if !strings.HasPrefix(name, "lvm-pv-uuid-") && link == printable(link, maxID) && !strings.ContainsAny(link, "$ ") {
 				target := path.Base(folder.follow(name).path)
 				links[target] = append(links[target], link)
 			}

@@ -1,7 +1,9 @@
 package hardware
 
 import (
+	"io"
 	"io/fs"
+	"math"
 	"path"
 	"strconv"
 	"strings"
@@ -15,6 +17,9 @@ const (
 	maxPath = 4096
 )
 
+// maxAttribute is more than the kernel writes. A sysroot is anyone's files.
+const maxAttribute = 1 << 20
+
 // dir is a folder of sysfs. Attributes come and go with drivers and kernel versions, so a missing one reads as empty.
 type dir struct {
 	fsys fs.FS
@@ -24,7 +29,12 @@ type dir struct {
 func (d dir) sub(name string) dir { return dir{d.fsys, path.Join(d.path, name)} }
 
 func (d dir) raw(name string) string {
-	data, _ := fs.ReadFile(d.fsys, path.Join(d.path, name))
+	file, err := d.fsys.Open(path.Join(d.path, name))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxAttribute))
 	return string(data)
 }
 
@@ -40,6 +50,9 @@ func (d dir) flag(name string) bool { return d.text(name) == "1" }
 // sectors reads a count of 512-byte units, which sysfs uses whatever the disk's block size, as bytes.
 func (d dir) sectors(name string) int64 {
 	n, _ := d.number(name)
+	if n < 0 || n > math.MaxInt64/512 {
+		return 0
+	}
 	return n * 512
 }
 

@@ -108,7 +108,7 @@ func readCores(cpus dir, online cpuset.CPUSet, nodeOf map[int]*int32) ([]v1alpha
 		frequency, _ := folder.number("cpufreq/base_frequency")
 		at, known := coreOf[siblings.String()]
 		if !known {
-			socket := cmp.Or(folder.raw("topology/core_siblings_list"), folder.raw("topology/physical_package_id"))
+			socket := cmp.Or(strings.TrimSpace(folder.raw("topology/core_siblings_list")), folder.text("topology/physical_package_id"))
 			if _, known := socketOf[socket]; !known {
 				socketOf[socket] = int32(len(socketOf))
 			}

@@ -7,12 +7,17 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/suggest"
 )
 
 // Decode reads a document into a pointer to one of our kinds, and refuses a field that the kind lacks.
 func (d Document) Decode(object any) error {
-	err := yaml.UnmarshalStrict(d.JSON, object)
+	if err := d.checkQuantities(); err != nil {
+		return err
+	}
+	// YAML's reader is the one that takes a number for a field of text.
+	err := yaml.UnmarshalStrict(printable.JSON(d.JSON), object)
 	if err == nil {
 		return nil
 	}

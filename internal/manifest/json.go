@@ -12,6 +12,9 @@ func readJSON(source string, data []byte) ([]Document, error) {
 	if !utf8.Valid(data) {
 		return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", source)
 	}
+	if countValues(data) > MaxValues {
+		return nil, fmt.Errorf("%s: %w", source, errTooManyValues)
+	}
 	if offset, err := checkJSON(data); err != nil {
 		return nil, Document{Source: source, Line: 1 + bytes.Count(data[:offset], newline)}.Wrap(err)
 	}
@@ -19,6 +22,9 @@ func readJSON(source string, data []byte) ([]Document, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	line, counted := 1, 0
 	next := func() error {
+		if len(documents) == MaxDocuments {
+			return errTooManyDocuments
+		}
 		var value json.RawMessage
 		if err := decoder.Decode(&value); err != nil {
 			return err
@@ -69,11 +75,7 @@ func checkJSON(data []byte) (offset int, err error) {
 			open = open[:len(open)-1]
 		case '"':
 			start := i
-			for i++; data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = textEnd(data, start)
 			lastText = data[start : i+1]
 		case ':':
 			var key string

@@ -14,18 +14,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits of one file. Past them it is refused.
-const (
-	// MaxBytes bounds a file, and also what its aliases expand to.
-	MaxBytes = 64 << 20
-	// MaxYAMLBytes is lower, since YAML takes far more memory to parse than JSON.
-	MaxYAMLBytes = 8 << 20
-	// MaxDepth bounds the nesting of lists and mappings.
-	MaxDepth = 64
-	// MaxAliased bounds the number of values that aliases repeat.
-	MaxAliased = 100_000
-)
-
 // Stdin is the file name that stands for standard input.
 const Stdin = "-"
 
@@ -102,14 +90,24 @@ func Read(source string, r io.Reader) ([]Document, error) {
 	}
 	// JSON is not quite YAML: it may have tabs anywhere, "\/" and surrogate pairs.
 	read := readYAML
-	if isJSON(data) {
+	if values := countJSON(data); values > MaxDocuments {
+		return nil, fmt.Errorf("%s: %w", source, errTooManyDocuments)
+	} else if values > 0 {
 		read = readJSON
 	}
 	documents, err := read(source, data)
 	if err != nil {
 		return nil, err
 	}
-	return unwrapLists(documents)
+	if documents, err = unwrapLists(documents); err != nil {
+		return nil, err
+	}
+	for _, document := range documents {
+		if err := document.checkSize(); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
 }
 
 // unwrapLists puts the items of a List, as kubectl prints several objects, in its place. They keep its line.
@@ -126,6 +124,9 @@ func unwrapLists(documents []Document) ([]Document, error) {
 		if json.Unmarshal(document.JSON, &list) != nil {
 			return nil, document.Wrap(errors.New("the items of a List must be a list"))
 		}
+		if len(all)+len(list.Items) > MaxDocuments {
+			return nil, document.Wrap(errTooManyDocuments)
+		}
 		for _, item := range list.Items {
 			all = append(all, Document{Source: document.Source, Line: document.Line, JSON: item})
 		}
@@ -133,18 +134,27 @@ func unwrapLists(documents []Document) ([]Document, error) {
 	return all, nil
 }
 
-// isJSON tells whether data is one JSON value or several in a row, as jq writes them.
-func isJSON(data []byte) bool {
+// countJSON counts the JSON values in a row, as jq writes them, until there are too many. Any other text has none.
+func countJSON(data []byte) (values int) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	for values := 0; ; values++ {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil || value[0] != '{' && value[0] != '[' {
-			return errors.Is(err, io.EOF) && values > 0
+	for ; values <= MaxDocuments; values++ {
+		var first firstByte
+		if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil || first != '{' && first != '[' {
+			return 0
 		}
 	}
+	return values
 }
 
-var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+// firstByte keeps no more of a value, which may be the whole file.
+type firstByte byte
+
+func (b *firstByte) UnmarshalJSON(data []byte) error {
+	*b = firstByte(data[0])
+	return nil
+}
 
 func duplicateKey(key string) error {
 	return fmt.Errorf("the key %.80q appears twice; remove one, or put --- between two documents", key)

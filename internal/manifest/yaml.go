@@ -12,8 +12,8 @@ import (
 )
 
 func readYAML(source string, data []byte) ([]Document, error) {
-	if len(data) > MaxYAMLBytes {
-		return nil, fmt.Errorf("%s: not valid JSON, and larger than the limit of %d MiB for YAML; split it", source, MaxYAMLBytes>>20)
+	if err := checkYAMLSize(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	c := converter{source: source}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -64,6 +64,9 @@ type converter struct {
 }
 
 func (c *converter) add(node *yaml.Node) error {
+	if len(c.documents) == MaxDocuments {
+		return c.fail(node, errTooManyDocuments)
+	}
 	start := len(c.out)
 	if err := c.value(node, position{}); err != nil {
 		return err

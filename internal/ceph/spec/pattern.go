@@ -7,7 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
+
+// maxPattern is a DriveGroup's limit too.
+const maxPattern = 1024
 
 // HostPattern selects hosts by name: a case-sensitive glob, or a regular expression anchored at its start.
 type HostPattern struct {
@@ -57,6 +61,9 @@ func (p *HostPattern) UnmarshalJSON(data []byte) error {
 }
 
 func (p HostPattern) compile() (*regexp.Regexp, error) {
+	if utf8.RuneCountInString(p.Pattern) > maxPattern {
+		return nil, fmt.Errorf("the pattern is longer than the limit of %d characters; give the hosts a label", maxPattern)
+	}
 	if !p.Regex {
 		return regexp.Compile("^" + translateGlob([]rune(p.Pattern)) + "$")
 	}

@@ -53,7 +53,7 @@ func decimalBytes(text string) (floor, ceiling int64, ok bool) {
 	}
 	whole := new(big.Int).Quo(value.Num(), value.Denom())
 	switch {
-	case whole.BitLen() > 62:
+	case whole.Cmp(big.NewInt(math.MaxInt64)) >= 0:
 		return math.MaxInt64, math.MaxInt64, true
 	case value.IsInt():
 		return whole.Int64(), whole.Int64(), true

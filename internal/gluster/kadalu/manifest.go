@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +24,9 @@ const Driver = "kadalu"
 var StorageKind = schema.GroupVersionKind{Group: "kadalu-operator.storage", Version: "v1alpha1", Kind: "KadaluStorage"}
 
 const glusterdPort = 24007
+
+// MaxEntries bounds the bricks and the options that are read. A pool takes fewer, as the API server will say.
+const MaxEntries = 1000
 
 // Storage is a KadaluStorage.
 type Storage struct {
@@ -91,6 +93,9 @@ func ParseStorage(text []byte) (Storage, error) {
 	if want := StorageKind.GroupVersion().String(); storage.APIVersion != want {
 		return Storage{}, fmt.Errorf("apiVersion is %q; Kadalu's is %s", storage.APIVersion, want)
 	}
+	if len(storage.Spec.Storage) > MaxEntries || len(storage.Spec.Options) > MaxEntries {
+		return Storage{}, fmt.Errorf("spec.storage or spec.options has more entries than the limit of %d", MaxEntries)
+	}
 	return storage, nil
 }
 
@@ -122,6 +127,9 @@ func (s Storage) Pool() (v1alpha1.StoragePoolSpec, error) {
 	}
 	if from.Disperse != (v1alpha1.Disperse{}) {
 		spec.Disperse = &from.Disperse
+		if min(from.Disperse.Data, from.Disperse.Redundancy) < 0 || spec.SetSize() < 1 {
+			refuse("disperse", errors.New("data and redundancy count the bricks of a set, such as 2 and 1"))
+		}
 	}
 	if from.Tiebreaker != (Tiebreaker{}) {
 		spec.Tiebreaker = &v1alpha1.Tiebreaker{Node: from.Tiebreaker.Node, Path: from.Tiebreaker.Path}
@@ -180,9 +188,10 @@ func (d Details) volume(kind v1alpha1.PoolType) (*v1alpha1.ExternalVolume, error
 }
 
 func commaList(text string) (items []string) {
+	seen := map[string]bool{"": true}
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
-			items = append(items, item)
+		if item = strings.TrimSpace(item); !seen[item] {
+			seen[item], items = true, append(items, item)
 		}
 	}
 	return items

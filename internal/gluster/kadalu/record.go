@@ -1,6 +1,7 @@
 package kadalu
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,7 +55,10 @@ func ParseRecord(text string) (Record, error) {
 	if err := json.Unmarshal([]byte(text), &record); err != nil {
 		return Record{}, err
 	}
-	slices.SortFunc(record.Bricks, func(a, b RecordedBrick) int { return a.Index - b.Index })
+	if len(record.Bricks) > MaxEntries || len(record.Options) > MaxEntries {
+		return Record{}, fmt.Errorf("it has more bricks or options than the limit of %d", MaxEntries)
+	}
+	slices.SortFunc(record.Bricks, func(a, b RecordedBrick) int { return cmp.Compare(a.Index, b.Index) })
 	for i, brick := range record.Bricks {
 		if brick.Index != i {
 			return Record{}, fmt.Errorf("its bricks are not numbered from 0 to %d, so their order is unknown", len(record.Bricks)-1)

@@ -62,7 +62,7 @@ func (i *image) probe(t *testing.T) Found {
 	return found
 }
 
-func load(t *testing.T) (all map[string]*recording) {
+func load(t testing.TB) (all map[string]*recording) {
 	file, err := os.Open(recordings)
 	must(t, err)
 	defer file.Close()
@@ -72,7 +72,7 @@ func load(t *testing.T) (all map[string]*recording) {
 	return all
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
