@@ -3,7 +3,6 @@ package brick
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -19,8 +18,8 @@ const stopPatience = 10 * time.Second
 type daemon struct {
 	program, volfile string
 	args             []string
-	// log, if set, gets a copy of what the process logs.
-	log io.Writer
+	// heed, if set, gets each message that the process logs.
+	heed func(message []byte)
 
 	process *os.Process
 	// ended is closed once the process is gone.
@@ -48,16 +47,21 @@ func (d *daemon) keep() error {
 
 func (d *daemon) start() error {
 	cmd := exec.Command(d.program, append([]string{"--no-daemon", "--log-file=-", "--volfile=" + d.volfile}, d.args...)...)
-	cmd.Stderr = volfile.Redact(os.Stderr)
-	if d.log != nil {
-		cmd.Stderr = io.MultiWriter(d.log, cmd.Stderr)
+	messages, log, err := messagePipe()
+	if err != nil {
+		return err
 	}
+	defer log.Close()
+	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
+		_ = messages.Close() // nothing was written
 		return fmt.Errorf("start %s: %w", d.program, err)
 	}
 	ended := make(chan struct{})
 	d.process, d.ended = cmd.Process, ended
 	go func() {
+		defer messages.Close()
+		relayMessages(messages, volfile.Redact(os.Stderr), d.heed)
 		slog.Info("a process ended", "program", d.program, "how", cmd.Wait())
 		close(ended)
 	}()

@@ -82,6 +82,11 @@ func askHealInfo(ctx context.Context, stamp Stamp, secretDir string) (healInfo, 
 	if err != nil {
 		return healInfo{}, fmt.Errorf("glfsheal: %w: %s", err, output)
 	}
+	return parseHealInfo(output, volfile.Export(stamp.Pool, stamp.Index))
+}
+
+// parseHealInfo finds one brick in glfsheal's summary.
+func parseHealInfo(output []byte, export string) (healInfo, error) {
 	var summary struct {
 		Bricks []struct {
 			Name string `xml:"name"`
@@ -94,10 +99,10 @@ func askHealInfo(ctx context.Context, stamp Stamp, secretDir string) (healInfo, 
 		return healInfo{}, fmt.Errorf("read glfsheal's answer: %w", err)
 	}
 	for _, brick := range summary.Bricks {
-		if strings.HasSuffix(brick.Name, ":"+volfile.Export(stamp.Pool, stamp.Index)) {
-			pending, pendingErr := strconv.ParseInt(brick.Total, 10, 64)
-			split, splitErr := strconv.ParseInt(brick.Split, 10, 64)
-			return healInfo{pending, split}, errors.Join(pendingErr, splitErr)
+		if strings.HasSuffix(brick.Name, ":"+export) {
+			pending, pendingErr := strconv.ParseUint(brick.Total, 10, 63)
+			split, splitErr := strconv.ParseUint(brick.Split, 10, 63)
+			return healInfo{int64(pending), int64(split)}, errors.Join(pendingErr, splitErr)
 		}
 	}
 	return healInfo{}, fmt.Errorf("glfsheal does not list this brick: %s", output)

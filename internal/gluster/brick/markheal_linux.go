@@ -1,7 +1,6 @@
 package brick
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/stowage-dev/stowage/internal/bounded"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
@@ -22,7 +22,6 @@ const (
 	liftDelay = time.Second
 	// restoreDelay outlasts the sweep that would put the mark back.
 	restoreDelay = 15 * time.Minute
-	maxLogLine   = 64 << 10
 	// liftedDir has a note for each mark that may need restoring.
 	liftedDir = ".glusterfs/stowage-lifted"
 )
@@ -41,38 +40,25 @@ var gfidPath = regexp.MustCompile(`^<gfid:(([0-9a-f]{2})([0-9a-f]{2})[-0-9a-f]{3
 type markLifter struct {
 	root string
 
-	mu      sync.Mutex
-	partial []byte
-	due     map[string]bool
+	mu  sync.Mutex
+	due map[string]bool
 }
 
 func newMarkLifter(root string) *markLifter { return &markLifter{root: root, due: map[string]bool{}} }
 
-// Write reads the server's log.
-func (m *markLifter) Write(text []byte) (int, error) {
+// heed takes one message of the server's log. Only its start can be believed, since it may name anyone's file.
+func (m *markLifter) heed(message []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.partial = append(m.partial, text...)
-	for {
-		line, rest, whole := bytes.Cut(m.partial, []byte("\n"))
-		if !whole {
-			break
-		}
-		m.partial = rest
-		if dir := m.refused(line); dir != "" && !m.due[dir] {
-			m.due[dir] = true
-			time.AfterFunc(liftDelay, func() { m.lift(dir) })
-		}
+	if dir := m.refused(message); dir != "" && !m.due[dir] {
+		m.due[dir] = true
+		time.AfterFunc(liftDelay, func() { m.lift(dir) })
 	}
-	if len(m.partial) > maxLogLine {
-		m.partial = nil
-	}
-	return len(text), nil
 }
 
-// refused returns the directory whose heal a line of the log refuses, if it is such a line.
-func (m *markLifter) refused(line []byte) string {
-	found := refusedHeal.FindSubmatch(line)
+// refused returns the directory whose heal a message refuses, if it is such a one.
+func (m *markLifter) refused(message []byte) string {
+	found := refusedHeal.FindSubmatch(message)
 	if found == nil {
 		return ""
 	}
@@ -129,7 +115,7 @@ func (m *markLifter) restore(now time.Time) {
 		if info, err := entry.Info(); err != nil || now.Sub(info.ModTime()) < restoreDelay {
 			continue
 		}
-		inside, err := os.ReadFile(note)
+		inside, err := bounded.ReadFile(note, maxRecord)
 		if err == nil && len(inside) > 0 {
 			err = unix.Setxattr(filepath.Join(m.root, string(inside)), volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE)
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -90,14 +89,8 @@ func askPeers(ctx context.Context, config Config) (reports []Report) {
 
 func readLedger(root string) (*Ledger, error) {
 	var ledger Ledger
-	text, err := os.ReadFile(filepath.Join(root, ledgerFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return &ledger, nil
-	} else if err != nil {
+	if err := ignoreAbsent(readRecord(root, "ledger", ledgerFile, &ledger)); err != nil {
 		return nil, err
-	}
-	if err := json.Unmarshal(text, &ledger); err != nil {
-		return nil, refusef("its ledger, %s, is damaged (%w); check the file system", ledgerFile, err)
 	}
 	return &ledger, nil
 }

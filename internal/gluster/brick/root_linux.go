@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/bounded"
 )
 
 const (
@@ -24,16 +26,30 @@ const (
 	stampTemp = stampFile + ".new"
 )
 
+// maxRecord bounds each file that we keep on a brick.
+const maxRecord = 64 << 10
+
+// readRecord decodes one of those files. Storage with a damaged one is refused.
+func readRecord(root, what, name string, record any) error {
+	text, err := bounded.ReadFile(filepath.Join(root, name), maxRecord)
+	if err == nil {
+		err = json.Unmarshal(text, record)
+	} else if !errors.Is(err, bounded.ErrTooLarge) {
+		return err
+	}
+	if err != nil {
+		return refusef("its %s, %s, is damaged (%w); check the file system", what, name, err)
+	}
+	return nil
+}
+
 // inspectRoot returns the stamp if root is the wanted brick, and else errBlank, a refusal or a failure to read.
 func inspectRoot(root string, want Stamp) (found Stamp, err error) {
-	text, err := os.ReadFile(filepath.Join(root, stampFile))
+	err = readRecord(root, "stamp", stampFile, &found)
 	if errors.Is(err, fs.ErrNotExist) {
 		return found, inspectUnstamped(root, want)
 	} else if err != nil {
 		return found, err
-	}
-	if err := json.Unmarshal(text, &found); err != nil {
-		return found, refusef("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
 	}
 	if err := want.admit(found); err != nil {
 		return found, err

@@ -72,7 +72,7 @@ func newSupervisor(config Config, secretDir string) *supervisor {
 	return &supervisor{
 		storage:   storage{Config: config, find: hardware.Local(settings.AllowedDevices()).Find},
 		secretDir: secretDir,
-		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), log: marks, args: []string{
+		server: daemon{program: "glusterfsd", volfile: filepath.Join(secretDir, serverKey), heed: marks.heed, args: []string{
 			"--volfile-id=" + stamp.Pool, "--brick-name=" + volfile.Export(stamp.Pool, stamp.Index), "--process-name=brick",
 			"--log-buf-size=0", // or a repeated line is held back from markLifter
 		}},

@@ -77,6 +77,22 @@ func (s Stamp) admit(found Stamp) error {
 	return nil
 }
 
+// maxBricks is the API's limit for a pool.
+const maxBricks = 96
+
+// Check refuses numbers that no pool has, before anything is sized or divided by them.
+func (s Stamp) Check() error {
+	spec := v1alpha1.StoragePoolSpec{Type: s.Type}
+	fits := s.Redundancy == 0 && s.SetSize == spec.SetSize()
+	if s.Type == v1alpha1.PoolDisperse {
+		fits = s.Redundancy > 0 && s.Redundancy < s.SetSize
+	}
+	if !fits || s.Bricks < 1 || s.Bricks > maxBricks || s.Bricks%s.SetSize != 0 {
+		return fmt.Errorf("no %.20s pool has %d bricks in sets of %d, with a redundancy of %d", s.Type, s.Bricks, s.SetSize, s.Redundancy)
+	}
+	return nil
+}
+
 // over is the stamp that an admitted one becomes. A pool that was re-created has forgotten its counts.
 func (s Stamp) over(found Stamp) Stamp {
 	s.Generation, s.Revision = max(s.Generation, found.Generation), max(s.Revision, found.Revision)

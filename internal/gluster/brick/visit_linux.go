@@ -1,7 +1,6 @@
 package brick
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -72,15 +71,9 @@ func (f *Finding) readVolumes(root string) error {
 
 // stampOn returns nil for a root without a stamp.
 func stampOn(root string) (*Stamp, error) {
-	text, err := os.ReadFile(filepath.Join(root, stampFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
 	var stamp Stamp
-	if err := json.Unmarshal(text, &stamp); err != nil {
-		return nil, fmt.Errorf("its stamp, %s, is damaged (%w); check the file system", stampFile, err)
+	if err := readRecord(root, "stamp", stampFile, &stamp); err != nil {
+		return nil, ignoreAbsent(err)
 	}
 	return &stamp, nil
 }

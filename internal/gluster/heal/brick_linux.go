@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -59,6 +60,8 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 			return nil, err
 		}
 		path = filepath.Join(b.Root(), ".glusterfs", id.String()[:2], id.String()[2:4], id.String())
+	} else if !inPool(b.Root(), file.Path) {
+		return nil, nil
 	}
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
@@ -86,6 +89,21 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 	return own, nil
 }
 
+// inPool is false for a path that no file of a pool can have. A crafted name can put one into the
+// backlog, and it must neither lead out of the brick through a link nor fail the whole listing.
+func inPool(root, path string) bool {
+	at := root
+	for name := range strings.SplitSeq(filepath.Clean("/" + path)[1:], "/") {
+		if info, err := os.Lstat(at); at != root && err == nil && !info.IsDir() {
+			return false
+		}
+		if at = filepath.Join(at, name); len(name) > unix.NAME_MAX || len(at) >= unix.PathMax || strings.Contains(name, "\x00") {
+			return false
+		}
+	}
+	return !strings.HasPrefix(at, filepath.Join(root, ".glusterfs"))
+}
+
 // Keep overwrites the other copies of a file in split brain with this brick's. Gluster
 // refuses any other file, and then says why.
 func (b Brick) Keep(ctx context.Context, file File) (refusal string, err error) {
@@ -93,8 +111,8 @@ func (b Brick) Keep(ctx context.Context, file File) (refusal string, err error) 
 	if err != nil {
 		return "", err
 	}
-	target := file.Path
-	if target == "" {
+	target := filepath.Clean("/" + file.Path) // never one of glfsheal's options
+	if file.Path == "" {
 		target = "gfid:" + file.GFID
 	}
 	cmd, err := b.Glfsheal(ctx, string(SourceBrick), address, target)

@@ -71,6 +71,8 @@ func sortOut(given []Found) (stamped, blank []Found, err error) {
 			return nil, nil, visit.Refusef("%s has files in its brick directory, but is no brick; leave it out", found)
 		case found.VolumeID != found.Stamp.VolumeID:
 			return nil, nil, visit.Refusef("%s has its stamp but not its volume id, as after a copy that dropped extended attributes; restore it with them", found)
+		case found.Stamp.Check() != nil:
+			return nil, nil, visit.Refusef("the stamp of %s is damaged: %w; check its file system, or give blank storage in its place", found, found.Stamp.Check())
 		case found.Served:
 			return nil, nil, visit.Refusef("a Gluster server has %s open, so its pool %s still runs; stop that first", found, found.Stamp.Pool)
 		case len(stamped) > 0 && found.VolumeID != stamped[0].VolumeID:
@@ -107,7 +109,7 @@ func (a *Arrangement) takeSettings(shape brick.Stamp, described *volume.Descript
 		a.Warnings = append(a.Warnings, "the bricks do not have the pool's settings, so it gets no TLS, no options and the reclaim policy Retain")
 	}
 	spec.Type, spec.VolumeID, spec.Bricks = shape.Type, shape.VolumeID, make([]v1alpha1.Brick, shape.Bricks)
-	if shape.Redundancy > 0 {
+	if spec.Disperse = nil; shape.Redundancy > 0 {
 		spec.Disperse = &v1alpha1.Disperse{Data: int32(shape.SetSize - shape.Redundancy), Redundancy: int32(shape.Redundancy)}
 	}
 	if shape.Tiebreaker {

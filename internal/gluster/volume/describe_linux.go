@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/bounded"
 )
 
 // poolAttribute, on the root, has its Description. With the stamps it outlives the cluster.
@@ -43,6 +44,9 @@ func (s Store) Describe(pool *v1alpha1.StoragePool) error {
 func attribute(path, name string) ([]byte, error) {
 	text := make([]byte, maxRecord)
 	n, err := unix.Getxattr(path, name, text)
+	if errors.Is(err, unix.ERANGE) {
+		err = fmt.Errorf("%w of %d bytes", bounded.ErrTooLarge, maxRecord)
+	}
 	if errors.Is(err, unix.ENODATA) {
 		return nil, nil
 	} else if err != nil {
@@ -69,13 +73,15 @@ func ReadBrick(root string) (contents BrickContents, err error) {
 		return contents, fmt.Errorf("read the pool's settings: %w", err)
 	}
 	add := func(dir, name string) bool {
-		var record Record
 		text, err := attribute(dir, name)
-		if err != nil || json.Unmarshal(text, &record) != nil {
+		if err != nil {
 			return false
 		}
-		contents.Records = append(contents.Records, record)
-		return true
+		record, err := parseRecord(filepath.Base(dir), name, text)
+		if err == nil {
+			contents.Records = append(contents.Records, record)
+		}
+		return err == nil
 	}
 	if contents.Single = add(root, rootRecordAttribute); contents.Single {
 		return contents, nil

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/stowage-dev/stowage/internal/bounded"
 )
 
 // Holder is a node that has an image in use. The UID tells it from a later Node of the same name.
@@ -18,7 +20,7 @@ func (s Store) holderPath(name string, generation int) string {
 
 // Holder returns who has the image, or the zero Holder.
 func (s Store) Holder(record Record) (Holder, error) {
-	text, err := os.ReadFile(s.holderPath(record.Name, record.Generation))
+	text, err := bounded.ReadFile(s.holderPath(record.Name, record.Generation), maxRecord)
 	if err != nil {
 		return Holder{}, s.absent(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/bounded"
 )
 
 // kadaluInfoDir has a file for each of Kadalu's volumes, at the volume's own path.
@@ -70,7 +72,7 @@ func (s Store) adoptUnclaimed(origin string) error {
 	if strings.HasPrefix(path.Base(origin), "archived-") {
 		record.State = Archived
 	}
-	text, err := os.ReadFile(s.infoPath(origin))
+	text, err := bounded.ReadFile(s.infoPath(origin), maxRecord)
 	if err != nil {
 		return err
 	}
@@ -205,7 +207,7 @@ func (s Store) handBack(record Record) error {
 }
 
 func (s Store) updateInfo(record Record) error {
-	text, err := os.ReadFile(s.infoPath(record.Origin))
+	text, err := bounded.ReadFile(s.infoPath(record.Origin), maxRecord)
 	if err != nil {
 		return s.absent(err) // a volume made by hand has no file
 	}

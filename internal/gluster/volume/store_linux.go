@@ -113,23 +113,35 @@ func (s Store) Get(name string) (Record, error) {
 func (s Store) read(name string) (Record, error) {
 	text := make([]byte, maxRecord)
 	n, err := unix.Getxattr(s.dir(name), s.recordAttribute(), text)
-	if err != nil {
+	if errors.Is(err, unix.ERANGE) {
+		return Record{}, fmt.Errorf("the record of volume %s, in the attribute %s, is larger than the limit of %d bytes", name, s.recordAttribute(), maxRecord)
+	} else if err != nil {
 		if err = s.absent(err); err == nil {
 			return Record{}, fmt.Errorf("%w: %s", ErrNotFound, name)
 		}
 		return Record{}, fmt.Errorf("read the record of volume %s: %w", name, err)
 	}
+	return parseRecord(name, s.recordAttribute(), text[:n])
+}
+
+// parseRecord checks what becomes a path or an argument. Whoever runs an External pool can write its records.
+func parseRecord(name, attribute string, text []byte) (Record, error) {
 	var record Record
-	if err := json.Unmarshal(text[:n], &record); err != nil {
-		return Record{}, fmt.Errorf("the record of volume %s, in the attribute %s, is damaged: %w", name, s.recordAttribute(), err)
-	}
-	if record.Format > format {
+	err := json.Unmarshal(text, &record)
+	_, knownType := FileSystems[record.FSType]
+	switch {
+	case err != nil:
+	case record.Format > format:
 		return Record{}, fmt.Errorf("volume %s was written by a later release; upgrade Stowage", name)
+	case record.Kind == Image && !knownType:
+		err = fmt.Errorf("%.40q is not a file system that an image can have", record.FSType)
+	case record.SizeBytes < 0:
+		err = errors.New("its size is negative")
+	case record.Origin != "":
+		err = CheckOrigin(record.Origin)
 	}
-	if record.Origin != "" {
-		if err := CheckOrigin(record.Origin); err != nil {
-			return Record{}, fmt.Errorf("the record of volume %s is damaged: %w", name, err)
-		}
+	if err != nil {
+		return Record{}, fmt.Errorf("the record of volume %s, in the attribute %s, is damaged: %w", name, attribute, err)
 	}
 	return record, nil
 }
