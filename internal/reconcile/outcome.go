@@ -4,7 +4,6 @@ package reconcile
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // maxMessage keeps a long error within the API server's limit for a condition.
@@ -44,10 +44,7 @@ func Stalled(reason, format string, args ...any) Outcome {
 // Record writes the outcome into conditions, and tells whether its reason is new.
 func (o Outcome) Record(conditions *[]metav1.Condition, generation int64, now time.Time) (transition bool) {
 	previous, _ := Read(*conditions, generation)
-	message := o.Message
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "")
-	}
+	message := printable.Cut(o.Message, maxMessage)
 	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
 		condition := metav1.Condition{
 			Type: kind, Status: metav1.ConditionTrue, Reason: o.Reason, Message: message,

@@ -40,7 +40,8 @@ func (s Settings) Validate() error {
 		check(len(validation.IsDNS1123Subdomain(account)) == 0, "service account", account, objectName)
 		check(slices.Index(accounts, account) == i, "service account", account, "used by one role only, as each has its own rights")
 	}
-	check(path.IsAbs(s.KubeletDir), "kubelet folder", s.KubeletDir, "an absolute path")
+	check(path.IsAbs(s.KubeletDir) && !strings.Contains(s.KubeletDir, "$"), "kubelet folder", s.KubeletDir,
+		"an absolute path with no $, which the kubelet would expand in our pods' arguments")
 	oneOf("log level", s.LogLevel, "debug", "info", "warn", "error")
 	for _, transport := range s.AllowDevices {
 		oneOf("kind of device", transport, hardware.OptIns...)

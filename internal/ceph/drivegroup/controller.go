@@ -16,6 +16,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -140,7 +141,7 @@ func (r *Reconciler) record(ctx context.Context, before *v1alpha1.DriveGroup, st
 	if outcome.Condition == v1alpha1.ConditionStalled {
 		kind = corev1.EventTypeWarning
 	}
-	r.Events.Eventf(after, nil, kind, outcome.Reason, "Reconcile", "%.250s", outcome.Message)
+	r.Events.Eventf(after, nil, kind, outcome.Reason, "Reconcile", "%s", printable.Note(outcome.Message))
 	return after, nil
 }
 

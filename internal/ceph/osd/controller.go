@@ -21,6 +21,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -109,7 +110,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 			stop = &pause{reconcile.Waiting(ReasonRetrying, "%v", err), pollRetry}
 		}
 		if stop.Record(&removal.Status.Conditions, removal.Generation, r.Now()) && stop.Condition == v1alpha1.ConditionStalled {
-			r.Events.Eventf(removal, nil, corev1.EventTypeWarning, stop.Reason, "Stall", "%.1000s", stop.Message)
+			r.Events.Eventf(removal, nil, corev1.EventTypeWarning, stop.Reason, "Stall", "%s", printable.Note(stop.Message))
 		}
 		if saveErr := p.save(ctx); saveErr != nil || err != nil {
 			if apierrors.IsConflict(saveErr) {

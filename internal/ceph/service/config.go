@@ -1,7 +1,9 @@
 package service
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +14,21 @@ import (
 
 // configAnnotation lists the Ceph options that specs have set. Other people's are neither exported nor removed.
 func (k kind) configAnnotation() string { return "stowage.dev/" + k.typ + "-config" }
+
+var optionName = regexp.MustCompile(`^\w[\w./-]*$`)
+
+// configObjection keeps an option from becoming others: Rook writes them into an INI file, which Ceph reads by lines.
+func configObjection(config map[string]spec.Scalar) string {
+	for _, name := range slices.Sorted(maps.Keys(config)) {
+		if !optionName.MatchString(name) {
+			return fmt.Sprintf("%.80q is not the name of an option, which has only letters, digits, '_', '.', '/' and '-'", name)
+		}
+		if strings.ContainsAny(config[name].String(), "\r\n\x00") {
+			return fmt.Sprintf("Rook passes an option on as one line, and the value of %.80s has more; set it with `ceph config set`", name)
+		}
+	}
+	return ""
+}
 
 // configOf returns the options that the last spec set.
 func (k kind) configOf(object *unstructured.Unstructured) map[string]spec.Scalar {

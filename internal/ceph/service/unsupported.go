@@ -68,6 +68,8 @@ func (k kind) objection(s spec.Service, name string) string {
 		return "a certificate is used only with ssl: true"
 	case name == "rgw_zonegroup" && s.RGW.Zone == "":
 		return "a zone group is joined only through rgw_realm and rgw_zone"
+	case name == "config" && slices.Contains(honoured[k.typ], name):
+		return configObjection(s.Config)
 	case name == "rgw_frontend_type" && s.RGW.FrontendType == "beast":
 	case !isPlacement && !slices.Contains(honoured[k.typ], name):
 		return cmp.Or(reasons[name], "Rook has no such setting")

@@ -7,10 +7,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // The exit codes of `kubectl diff`.
@@ -60,11 +60,11 @@ func diff(ctx context.Context, in *files, args []string) (differs bool, err erro
 	for _, r := range all {
 		var before []byte
 		if r.before != nil {
-			if before, err = yaml.Marshal(r.before); err != nil {
+			if before, err = printable.YAML(r.before); err != nil {
 				return false, err
 			}
 		}
-		after, err := yaml.Marshal(r.after)
+		after, err := printable.YAML(r.after)
 		if err != nil {
 			return false, err
 		}

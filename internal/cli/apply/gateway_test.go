@@ -71,7 +71,7 @@ func TestCertificateGoesOnlyIntoASecret(t *testing.T) {
 
 	renewed, _ := c.certificate()
 	file := filepath.Join(t.TempDir(), "s3.pem")
-	c.must(os.WriteFile(file, []byte(renewed), 0o600))
+	c.must(os.WriteFile(file, []byte("\ufeff"+renewed), 0o600)) // as Notepad saves it
 	c.prints("rgw.s3: updated", "apply", "rgw", "s3", "--ssl", "--ssl-certificate", file)
 	if string(c.secretOf("s3").Data["cert"]) != renewed {
 		t.Error("the store does not use the new certificate")

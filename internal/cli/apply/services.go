@@ -3,13 +3,16 @@ package apply
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/stowage-dev/stowage/internal/bounded"
 	"github.com/stowage-dev/stowage/internal/ceph/service"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
@@ -101,7 +104,10 @@ func addGatewayFlags(flags *pflag.FlagSet, s *spec.Service) {
 	flags.Int32Var(&s.RGW.FrontendPort, "port", 0, "port to listen on (default 80, or 443 with --ssl)")
 	flags.BoolVar(&s.RGW.SSL, "ssl", false, "serve TLS")
 	flags.Func("ssl-certificate", "PEM `file` with the certificate and its private key, for --ssl", func(path string) error {
-		pem, err := os.ReadFile(path)
+		pem, err := bounded.ReadFile(path, corev1.MaxSecretSize)
+		if err == nil {
+			pem, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), pem)
+		}
 		s.RGW.Certificate.Whole = string(pem)
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -40,16 +41,19 @@ func AddYes(flags *pflag.FlagSet, yes *bool) {
 	flags.BoolVarP(yes, "yes", "y", false, "do not ask for confirmation")
 }
 
+// maxAnswer is the longest line that a terminal takes.
+const maxAnswer = 4096
+
 // Confirm asks a question that only the word yes answers.
 func (e *Env) Confirm(ctx context.Context, yes bool, question string) error {
 	if yes {
 		return nil
 	}
-	fmt.Fprintf(e.Err, "%s Type yes to go on: ", question)
+	fmt.Fprintf(e.Err, "%s Type yes to go on: ", output.Text(question))
 	answer := make(chan string, 1)
 	go func() {
 		// The end of input is an empty answer.
-		line, _ := bufio.NewReader(e.In).ReadString('\n')
+		line, _ := bufio.NewReader(io.LimitReader(e.In, maxAnswer)).ReadString('\n')
 		answer <- line
 	}()
 	select {

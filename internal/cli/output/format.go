@@ -2,12 +2,15 @@
 package output
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
+
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // Format is the value of -o and of Ceph's --format. The zero value is a plain table.
@@ -63,18 +66,19 @@ func (f *Format) Separator() string {
 
 // Encode writes a value in a structured format.
 func (f *Format) Encode(w io.Writer, value any) error {
-	if *f == YAML {
-		text, err := yaml.Marshal(value)
-		if err != nil {
-			return err
-		}
-		_, err = w.Write(text)
-		return err
-	}
-	encoder := json.NewEncoder(w)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if *f == JSONPretty {
 		encoder.SetIndent("", "  ")
 	}
-	return encoder.Encode(value)
+	err := encoder.Encode(value)
+	text := printable.JSON(encoded.Bytes())
+	if err == nil && *f == YAML {
+		text, err = yaml.JSONToYAML(text)
+	}
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
 }

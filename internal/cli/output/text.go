@@ -4,21 +4,15 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // Text keeps a disk's model or a pod's message from steering the terminal. Lines and tabs stay.
-func Text(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
+func Text(text string) string { return printable.Text(text) }
 
 var oneLine = strings.NewReplacer("\n", " ", "\t", " ")
 

@@ -10,12 +10,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 type removeOptions struct {
@@ -89,7 +89,7 @@ func printWayBack(w io.Writer, p *v1alpha1.StoragePool) error {
 	again := v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: p.Name}, Spec: p.Spec}
 	again.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("StoragePool"))
 	again.Spec.VolumeID = p.Status.VolumeID
-	text, err := yaml.Marshal(again)
+	text, err := printable.YAML(again)
 	if err == nil {
 		_, err = fmt.Fprintf(w, "The bricks keep their data. To use it again, give this to `stowage apply -f`:\n---\n%s---\n", text)
 	}

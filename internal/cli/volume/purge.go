@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
@@ -61,7 +62,7 @@ func purge(ctx context.Context, env *cmdenv.Env, pool string, names []string, dr
 		if err := current.remote.Purge(ctx, v.ID()); err != nil {
 			return fmt.Errorf("erase volume %s: %w; run this again to go on", v.ID(), err)
 		}
-		fmt.Fprintf(env.Err, "Erased %s.\n", v.ID())
+		fmt.Fprintf(env.Err, "Erased %s.\n", output.Line(fmt.Sprint(v.ID())))
 	}
 	return nil
 }

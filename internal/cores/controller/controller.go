@@ -27,6 +27,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cores/keeper"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -163,7 +164,7 @@ func (r *Reconciler) report(ctx context.Context, layout *v1alpha1.CoreLayout, no
 	if result.Condition == v1alpha1.ConditionStalled {
 		kind = corev1.EventTypeWarning
 	}
-	r.Events.Eventf(layout, nil, kind, result.Reason, "Reconcile", "%.1000s", result.Message)
+	r.Events.Eventf(layout, nil, kind, result.Reason, "Reconcile", "%s", printable.Note(result.Message))
 	return nil
 }
 

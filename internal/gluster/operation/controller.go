@@ -22,6 +22,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/nodetask"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -204,7 +205,7 @@ func (r *Reconciler) report(ctx context.Context, p *Pass, outcome *reconcile.Out
 		if err != nil {
 			kind = corev1.EventTypeWarning
 		}
-		r.Events.Eventf(p.Op, nil, kind, outcome.Reason, "Reconcile", "%.250s", outcome.Message)
+		r.Events.Eventf(p.Op, nil, kind, outcome.Reason, "Reconcile", "%s", printable.Note(outcome.Message))
 	}
 	if p.Op.Finished() {
 		again.RequeueAfter = time.Millisecond

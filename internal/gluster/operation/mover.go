@@ -146,7 +146,7 @@ func (p *Pass) moverJob(work spread.Work) (batchv1.Job, error) {
 		task.From = int(removal.Set)
 	}
 	volume := pool.Volume(seen)
-	// The graphs need none of the user's text, in which the kubelet would expand variables.
+	// The graphs need no places or tolerations, which could outgrow an argument.
 	volume.Spec.Bricks, volume.Spec.Tolerations = make([]v1alpha1.Brick, len(volume.Spec.Bricks)), nil
 	command, err := pooltask.Request{Move: &pooltask.Move{Task: task, Volume: volume}}.Command()
 	secret := func(name string, items ...corev1.KeyToPath) corev1.VolumeProjection {

@@ -23,6 +23,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -127,7 +128,7 @@ func (p *pass) report(ctx context.Context, outcome reconcile.Outcome, err error)
 		if outcome.Reason == ReasonHealthy || outcome.Reason == ReasonCreating || outcome.Reason == ReasonStopping {
 			kind = corev1.EventTypeNormal
 		}
-		p.Events.Eventf(p.pool, nil, kind, outcome.Reason, "Reconcile", "%.250s", outcome.Message)
+		p.Events.Eventf(p.pool, nil, kind, outcome.Reason, "Reconcile", "%s", printable.Note(outcome.Message))
 	}
 	if outcome.Condition == v1alpha1.ConditionReconciling && outcome.Reason != ReasonVolumesRemain {
 		return ctrl.Result{RequeueAfter: busyInterval}, nil

@@ -4,6 +4,7 @@ package pooltask
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/heal"
@@ -59,5 +60,6 @@ type Answer struct {
 // Command is the program and the arguments that carry the request out.
 func (r Request) Command() ([]string, error) {
 	text, err := json.Marshal(r)
-	return []string{settings.Binary, Role, string(text)}, err
+	// In a pod's command the kubelet would expand $(NAME).
+	return []string{settings.Binary, Role, strings.ReplaceAll(string(text), "$", `\u0024`)}, err
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 const (
@@ -31,8 +32,6 @@ const (
 	workers      = 4 * rpc.LaneWidth
 	firstRetry   = 100 * time.Millisecond
 	longestRetry = 20 * time.Second
-	// maxNote is the API server's limit for an event's text.
-	maxNote = 1000
 )
 
 // provisioner is what the reconcilers share.
@@ -107,5 +106,5 @@ func (p *provisioner) report(object runtime.Object, reason string, err error) (r
 }
 
 func (p *provisioner) warn(object runtime.Object, reason, message string) {
-	p.events.Eventf(object, nil, corev1.EventTypeWarning, reason, reason, "%.*s", maxNote, message)
+	p.events.Eventf(object, nil, corev1.EventTypeWarning, reason, reason, "%s", printable.Note(message))
 }
