@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test bench lint generate check-generated
+.PHONY: browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test fuzz bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -17,6 +17,22 @@ browser: ## Test the page of stowage ui in Chromium (installing that needs root)
 screenshot: ## Picture the page in bin/screenshots, and renew the README's picture
 	go test -tags browser -count=1 -timeout 20m ./test/browser -screenshots $(CURDIR)/bin/screenshots
 	cp bin/screenshots/ui.png docs/images/ui.png
+
+FUZZTIME ?= 10s
+FUZZ ?= .
+FUZZFLAGS ?=
+FUZZPACKAGES ?= $(sort $(dir $(shell grep -rl '^func Fuzz' ./internal)))
+
+# "go test -fuzz" would compile all of Kubernetes again with counters. This gives them to our own packages alone.
+fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
+	@failed=; for package in $(FUZZPACKAGES); do \
+		go test -c -gcflags=./internal/...=-d=libfuzzer -ldflags=-w -o bin/fuzz.test $$package || exit; \
+		for target in $$(sed -n 's/^func \(Fuzz[[:alnum:]]*\).*/\1/p' $$package/*_test.go | grep -E '$(FUZZ)'); do \
+			echo "$$package $$target"; \
+			(cd $$package && '$(CURDIR)/bin/fuzz.test' -test.run '^$$' -test.fuzz "^$$target\$$" -test.fuzztime $(FUZZTIME) -test.fuzzminimizetime 200x \
+				-test.fuzzcachedir '$(CURDIR)/bin/fuzz-corpus/'$$package $(FUZZFLAGS)) || failed="$$failed $$target"; \
+		done; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
 bench: ## Speed and memory against their targets (most parts need root)
 	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...; missed=$$?; \

@@ -4,6 +4,7 @@ package apiserver
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,6 +49,10 @@ type Server struct {
 
 // Main is a whole TestMain: it sets *server, runs the tests and exits.
 func Main(m *testing.M, server **Server, options Options) {
+	// Fuzzing runs no test, and a worker may be killed before it could stop a server.
+	if flag.Parse(); flag.Lookup("test.fuzzworker").Value.String() == "true" || flag.Lookup("test.run").Value.String() == "^$" && flag.Lookup("test.fuzz").Value.String() != "" {
+		os.Exit(m.Run())
+	}
 	started, err := Start(context.Background(), options)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "start the API server:", err)
