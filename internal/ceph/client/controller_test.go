@@ -2,14 +2,16 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -20,51 +22,62 @@ import (
 
 func TestTheClientFollowsItsCluster(t *testing.T) {
 	server := apiserver.New(t, apiserver.Options{Rook: rookcrds.V120})
-	ctx, c, namespace := t.Context(), server.Client, server.Namespace(t)
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	installed := settings.Default()
 	installed.Namespace, installed.PullSecrets, installed.PullPolicy = server.Namespace(t), []string{"registry"}, corev1.PullAlways
-	var process faults.Process
-	pass := func() (writes int) {
-		process.KillAfter(0)
-		_, err := (&Reconciler{Live: process.Client(c), Settings: installed}).Reconcile(ctx, reconcile.Request{NamespacedName: kubeclient.ObjectKey{Name: namespace}})
-		must(err)
-		return process.Writes()
-	}
-	cluster, user := rook.KindCluster.New(namespace, "ceph"), rook.KindClient.New(namespace, Stowage.Name)
-	cluster.Object["spec"] = map[string]any{}
-	must(c.Create(ctx, cluster))
-	var pod appsv1.Deployment
-	podKey := kubeclient.ObjectKey{Namespace: installed.Namespace, Name: deploymentName(namespace)}
+	faults.Sweep(t, server, func(r *faults.Run) {
+		ctx, c, namespace := r.Context(), server.Client, server.Namespace(r)
+		must := func(err error) {
+			r.Helper()
+			if err != nil {
+				r.Fatal(err)
+			}
+		}
+		user := rook.KindClient.New(namespace, Stowage.Name)
+		pod := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: installed.Namespace, Name: deploymentName(namespace)}}
+		exists := func(o kubeclient.Object) bool { return r.State().Get(ctx, kubeclient.ObjectKeyFromObject(o), o) == nil }
+		runs := func(image string) {
+			r.Until("a client of "+image, func() bool {
+				return exists(user.DeepCopy()) && exists(pod) && pod.Spec.Template.Spec.Containers[0].Image == image
+			})
+		}
+		r.Start(faults.Cast{
+			Register: func(mgr manager.Manager, live kubeclient.Client) error {
+				return (&Reconciler{Live: live, Settings: installed}).Register(mgr)
+			},
+			Outcome: func() []string {
+				return []string{fmt.Sprint(exists(user), user.Object["spec"], exists(pod), pod.Spec.Template.Spec.Containers[0].Image)}
+			},
+			Restored: []string{"CephCluster", "CephClient", "Deployment"},
+		})
+		cluster := rook.KindCluster.New(namespace, "ceph")
+		cluster.Object["spec"] = map[string]any{"cephVersion": map[string]any{"image": "ceph:v19"}}
+		must(c.Create(ctx, cluster.DeepCopy()))
+		runs("ceph:v19")
+		must(c.Delete(ctx, cluster))
+		r.Until("the client's end", func() bool { return !exists(user) && !exists(pod) })
 
-	for _, image := range []string{"ceph:v19", "ceph:v20"} {
-		must(unstructured.SetNestedField(cluster.Object, image, "spec", "cephVersion", "image"))
-		must(c.Update(ctx, cluster))
-		if pass(); pass() != 0 {
-			t.Error("a settled client was written to")
+		must(c.Create(ctx, cluster))
+		runs("ceph:v19")
+		must(c.Patch(ctx, cluster, kubeclient.RawPatch(types.MergePatchType, []byte(`{"spec":{"cephVersion":{"image":"ceph:v20"}}}`))))
+		runs("ceph:v20")
+		for _, lost := range []kubeclient.Object{user, pod} {
+			r.Settle()
+			must(c.Delete(ctx, lost))
+			runs("ceph:v20")
 		}
-		must(c.Get(ctx, podKey, &pod))
-		spec := pod.Spec.Template.Spec
-		if spec.Containers[0].Image != image || spec.Containers[0].ImagePullPolicy != corev1.PullAlways || len(spec.ImagePullSecrets) != 1 || *spec.AutomountServiceAccountToken {
-			t.Errorf("the pod for %s is %+v", image, spec)
+		exists(user)
+		checkClient(r.T, user, pod.Spec.Template.Spec)
+		if _, err := Connect(ctx, server.Config, c, installed.Namespace, namespace); !errors.Is(err, ErrNotReady) {
+			r.Errorf("before Rook has made the key, connecting gives %v", err)
 		}
+	})
+}
+
+func checkClient(t *testing.T, user *unstructured.Unstructured, pod corev1.PodSpec) {
+	if pod.Containers[0].ImagePullPolicy != corev1.PullAlways || len(pod.ImagePullSecrets) != 1 || *pod.AutomountServiceAccountToken {
+		t.Errorf("the pod is %+v", pod)
 	}
-	must(c.Get(ctx, kubeclient.ObjectKeyFromObject(user), user))
 	if caps, _, _ := unstructured.NestedStringMap(user.Object, "spec", "caps"); caps["mon"] == "" || caps["osd"] != "" {
 		t.Errorf("the caps are %v", caps)
-	}
-	if _, err := Connect(ctx, server.Config, c, installed.Namespace, namespace); !errors.Is(err, ErrNotReady) {
-		t.Errorf("before Rook has made the key, connecting gives %v", err)
-	}
-
-	must(c.Delete(ctx, cluster))
-	pass()
-	if !apierrors.IsNotFound(c.Get(ctx, podKey, &pod)) || !apierrors.IsNotFound(c.Get(ctx, kubeclient.ObjectKeyFromObject(user), user)) {
-		t.Error("the client outlives its cluster")
 	}
 }

@@ -175,14 +175,10 @@ func (b *bed) storage() rook.Storage {
 	return storage
 }
 
-// pass runs the controller once, and starts it anew if it was killed.
+// pass runs the controller once.
 func (b *bed) pass() {
 	b.Helper()
 	_, err := b.operator.Reconcile(b.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: b.namespace}})
-	if b.process.Dead() {
-		b.restart()
-		return
-	}
 	b.must(err)
 }
 

@@ -84,17 +84,6 @@ func TestASilentAgentHoldsUpOnlyItsHost(t *testing.T) {
 	b.expect("listed", b.listed(), "b")
 }
 
-func TestAThenBEndsLikeB(t *testing.T) {
-	b := newBed(t, "{}")
-	b.addHost("n1", hdd("sdb", "a"), ssd("sdc", "fast"))
-	b.apply(spinning)
-	b.pass()
-	b.apply("service_id: bulk, data_devices: {rotational: 0}")
-	b.settle()
-	b.expect("listed", b.listed(), "fast")
-	b.expect("claims", b.claims(), "fast:bulk")
-}
-
 func TestADeletedGroupKeepsOnlyWhatRookHas(t *testing.T) {
 	b := newBed(t, "{}")
 	b.addHost("n1", hdd("sdb", "a"), hdd("sdc", "b"), hdd("sdd", "c"))

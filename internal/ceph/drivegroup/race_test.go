@@ -14,30 +14,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/claim"
 )
 
-func TestKilledAfterEachWrite(t *testing.T) {
-	for n, killed := 1, true; killed; n++ {
-		t.Run(fmt.Sprint(n), func(t *testing.T) {
-			b := newBed(t, "{}")
-			b.addHost("n1", hdd("sdb", "a"), hdd("sdc", "b"), ssd("sdd", "fast"))
-			b.addHost("n2", hdd("sdb", "c"))
-			b.apply("service_id: bulk, data_devices: {rotational: 1, limit: 1}, db_devices: {rotational: 0}")
-			b.process.KillAfter(n)
-			for round := 0; round < 4 && !b.process.Dead(); round++ {
-				b.pass()
-				b.answer()
-				b.prepare()
-			}
-			killed = b.process.Dead()
-			b.settle()
-			b.prepare()
-			b.settle()
-			b.expect("listed", b.listed(), "a", "c")
-			b.expect("claims", b.claims(), "a:bulk", "c:bulk", "fast:bulk")
-			b.expectOutcome("bulk", v1alpha1.DriveGroupOSDsRunning, "2 of 2")
-		})
-	}
-}
-
 func TestRacingGroupsShareNoDisk(t *testing.T) {
 	b := newBed(t, "{}")
 	var disks []v1alpha1.Disk

@@ -33,7 +33,9 @@ type fakeCeph struct {
 	pgState string
 	// oneAtATime makes it unsafe to stop two OSDs together.
 	oneAtATime bool
-	process    *faults.Process
+	// stuck keeps every PG where it is.
+	stuck   bool
+	process *faults.Process
 	// changes lists the commands that changed something, and harm those that must never have been sent.
 	changes, harm []string
 }
@@ -71,7 +73,7 @@ func (c *fakeCeph) recover() {
 	for _, osd := range c.osds {
 		if osd.In && osd.Weight > 0 && osd.InCrush {
 			osd.PGs = 2
-		} else if osd.PGs > 0 && len(hosts) >= c.size {
+		} else if osd.PGs > 0 && len(hosts) >= c.size && !c.stuck {
 			osd.PGs--
 		}
 	}

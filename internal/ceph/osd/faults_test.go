@@ -1,153 +1,182 @@
 package osd
 
 import (
-	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"math/rand/v2"
-	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/nodetask"
+	"github.com/stowage-dev/stowage/test/faults"
 )
 
-// A story is a whole removal, with the user's part in it. It calls begin when the operator comes into it.
-type story func(w *world, begin func())
-
-var stories = map[string]story{
-	"replace": func(w *world, begin func()) {
+// stories are whole removals of osd.0, with the user's part in them.
+var stories = map[string]func(*world){
+	"replace": func(w *world) {
 		w.addDB(0)
 		w.setInSpec([]any{map[string]any{"name": w.name, "devices": []any{map[string]any{"name": "sda"}}}}, "storage", "nodes")
 		w.ask(spec{Action: replace, Zap: true})
-		begin()
 		w.swap(0, "sda", "sdb")
 		w.until(0, ReasonReplaced)
 	},
-	"remove": func(w *world, begin func()) {
+	"delegate": func(w *world) {
+		w.rookVersion = "v1.21.0"
+		w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[versionLabel] = w.rookVersion })
+		w.useAllDevices()
+		w.ask(spec{Action: replace})
+		w.swap(0, "sda", "sdb")
+		w.until(0, ReasonReplaced)
+	},
+	"remove": func(w *world) {
 		w.ask(spec{Action: remove})
-		begin()
 		w.until(0, ReasonIDReserved)
 		w.pull("sda")
 		w.until(0, ReasonRemoved)
 	},
-	"stop": func(w *world, begin func()) {
-		w.ceph.osds[0].PGs = 100
-		w.ask(spec{Action: remove})
-		begin()
-		w.until(0, ReasonDraining)
+	"stop": func(w *world) {
+		w.beginDrain()
 		_, err := Stop(w.Context(), w.kube, w.removal(0))
 		w.must(err)
 		w.until(0, ReasonStopped)
 	},
+	"delete and ask again": func(w *world) {
+		w.beginDrain()
+		w.must(w.kube.Delete(w.Context(), w.removal(0)))
+		w.untilTrue(0, "its deletion", func() bool { return w.removal(0) == nil })
+		w.beginDrain()
+		w.reuseID()
+		w.until(0, ReasonIdentityMismatch)
+	},
 }
 
-// tell runs a story under a fault, and gives the state that it ends in and the operator's number of writes.
-func (s story) tell(t *testing.T, name string, fault func(*world)) (state []string, writes int) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) {
-		w := newWorld(t, 3)
-		s(w, func() { fault(w) })
-		writes, state = w.process.Writes(), w.state()
-		for _, count := range []int{len(ranAs[nodetask.Wipe](w)), len(ranAs[nodetask.Prepare](w))} {
-			state = append(state, fmt.Sprint("ran ", count))
-		}
-	})
-	return state, writes
+func (w *world) beginDrain() {
+	w.ceph.stuck = true
+	w.ask(spec{Action: remove})
+	w.until(0, ReasonDraining)
 }
 
-func TestARestartAfterEachWriteEndsTheSame(t *testing.T) {
+func TestRemovalsUnderFaults(t *testing.T) {
 	for name, story := range stories {
-		want, writes := story.tell(t, name, func(*world) {})
-		t.Logf("%s makes %d writes", name, writes)
-		for n := 1; n <= writes && !t.Failed(); n++ {
-			if got, _ := story.tell(t, fmt.Sprint(name, "/", n), func(w *world) { w.process.KillAfter(n) }); !reflect.DeepEqual(got, want) {
-				t.Errorf("%s, killed after write %d:\n got %q\nwant %q", name, n, got, want)
-			}
-		}
+		t.Run(name, func(t *testing.T) {
+			faults.Sweep(t, server, func(r *faults.Run) { story(staged(r)) })
+		})
 	}
 }
 
-// staleReads answers some reads of the objects that the operator writes with any version that it has read before.
-func staleReads(c kubeclient.WithWatch, random *rand.Rand) kubeclient.WithWatch {
-	history := map[string][]kubeclient.Object{}
-	return interceptor.NewClient(c, interceptor.Funcs{
-		Get: func(ctx context.Context, c kubeclient.WithWatch, key kubeclient.ObjectKey, obj kubeclient.Object, opts ...kubeclient.GetOption) error {
-			name := fmt.Sprintf("%T %s", obj, key)
-			if past := history[name]; len(past) > 0 && random.IntN(5) == 0 {
-				reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(past[random.IntN(len(past))].DeepCopyObject()).Elem())
-				return nil
+func TestEveryEditOfARemoval(t *testing.T) {
+	faults.Specs{
+		Begin: func(r *faults.Run) kubeclient.Object {
+			w := staged(r)
+			w.addDB(0)
+			w.plug("sdb")
+			w.plug("nvme1n1").Rotational = false
+			w.publish()
+			w.ceph.stuck = true
+			uuid := w.ceph.osds[0].UUID
+			return &v1alpha1.OSDRemoval{
+				ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.OSDRemovalName(0, uuid)},
+				Spec:       spec{ClusterNamespace: w.name, OSDUUID: uuid, Action: replace},
 			}
-			err := c.Get(ctx, key, obj, opts...)
-			switch obj.(type) {
-			case *v1alpha1.OSDRemoval, *appsv1.Deployment:
-				if err == nil {
-					history[name] = append(history[name], obj.DeepCopyObject().(kubeclient.Object))
-				}
-			}
-			return err
 		},
+		Fields: map[string]faults.Edit{
+			"clusterNamespace": {To: "clusterNamespace: other"},
+			"osdID":            {To: "osdID: 1"},
+			"osdUUID":          {To: "osdUUID: " + newUUID(9)},
+			"action":           {To: "action: Remove"},
+			"zap":              {To: "zap: true"},
+			"with":             {To: "with: id-sdb"},
+			"withDB":           {To: "withDB: id-nvme1n1"},
+			"stop":             {To: "stop: true", OneWay: true},
+			"suspend":          {To: "suspend: true"},
+			"force":            {Elsewhere: "TestOneDeadOSDOfThreeNeedsForce"},
+			"maxParallel":      {Elsewhere: "TestRemovalsQueueUnderTheCap"},
+		},
+	}.Check(t, server)
+}
+
+func staged(r *faults.Run) *world {
+	w := newWorld(r.T, 3)
+	w.run = r
+	r.Start(faults.Cast{
+		Process: &w.process,
+		Register: func(mgr manager.Manager, live kubeclient.Client) error {
+			fresh := *w.reconciler
+			fresh.Live, fresh.Now = live, r.Now
+			return fresh.register(mgr)
+		},
+		Move:    w.move,
+		Release: func() { w.ceph.stuck = false },
+		Always:  w.keepsPromises(),
+		Outcome: func() []string {
+			return append(w.state(), w.outcome(0).Reason, fmt.Sprintf("%d wipes, %d prepares", len(ranAs[nodetask.Wipe](w)), len(ranAs[nodetask.Prepare](w))))
+		},
+		MayChange: map[string][]string{
+			"CephCluster": {"spec.storage.nodes"},
+			"Node":        {"spec.taints"},
+			"StorageNode": {"spec.claims", "spec.awaitingDisk", "spec.lights"},
+			"Deployment": {
+				"spec.replicas", "metadata.labels." + fenceLabel, "metadata.annotations." + rookRequest, "metadata.annotations." + RemovalKey, faults.Deletion,
+			},
+		},
+		Restored:   []string{"CephCluster", "Deployment", "Node", "OSDRemoval", "StorageNode"},
+		Distrusted: []string{"Deployment", "OSDRemoval"},
+		// A removal that is stalled until a person acts, or has ended, looks again at the next resync.
+		Unwatched: []string{"CephCluster"},
 	})
+	return w
 }
 
-func TestStaleReadsEndTheSame(t *testing.T) {
-	for name, story := range stories {
-		want, _ := story.tell(t, name, func(*world) {})
-		for seed := range uint64(4) {
-			got, _ := story.tell(t, fmt.Sprint(name, "/", seed), func(w *world) {
-				w.reconciler.Live = staleReads(w.process.Client(w.kube), rand.New(rand.NewPCG(seed, seed)))
-			})
-			if !reflect.DeepEqual(got, want) {
-				t.Errorf("%s, seed %d:\n got %q\nwant %q", name, seed, got, want)
-			}
+// keepsPromises holds for removals of the first osd.0 without force.
+func (w *world) keepsPromises() func(faults.Write) error {
+	first, told := w.ceph.osds[0], 0
+	uuid := first.UUID
+	return func(write faults.Write) error {
+		commands := strings.Join(w.ceph.changes[told:], "; ")
+		told = len(w.ceph.changes)
+		var deployment appsv1.Deployment
+		var job batchv1.Job
+		switch now := w.ceph.osds[0]; {
+		case strings.Contains(commands, "--force"):
+			return fmt.Errorf("nobody asked for %s", commands)
+		case now != nil && now != first && (commands != "" || write.Kind == "Deployment"):
+			return fmt.Errorf("another OSD has the id, and was touched (%s)", commands)
+		case write.Kind == "Deployment" && write.After(&deployment) && *deployment.Spec.Replicas == 0 && first.UUID == uuid && first.PGs > 0:
+			return errors.New("the OSD was stopped while it had PGs")
+		case write.Created("Job") && write.After(&job):
+			return w.mayRun(&job, first.UUID == uuid)
+		}
+		return nil
+	}
+}
+
+// mayRun refuses a task that would erase what nobody has given up.
+func (w *world) mayRun(job *batchv1.Job, osdLives bool) error {
+	task := job.Labels[nodetask.TaskLabel]
+	wipes, prepares := task == nodetask.Wipe{}.Task(), task == nodetask.Prepare{}.Task()
+	switch {
+	case (wipes || prepares) && osdLives:
+		return fmt.Errorf("%s starts while Ceph has the OSD", task)
+	case wipes && !w.removal(0).Spec.Zap:
+		return errors.New("a disk is wiped without zap")
+	case !prepares:
+		return nil
+	}
+	var request nodetask.Prepare
+	w.must(json.Unmarshal([]byte(job.Spec.Template.Spec.Containers[0].Args[1]), &request))
+	for _, volume := range slices.DeleteFunc([]*nodetask.NewVolume{&request.Data, request.DB}, func(v *nodetask.NewVolume) bool { return v == nil || v.Reuse != nil }) {
+		claim, _ := w.storageNode().Claim(volume.DiskID)
+		if disk := w.disk(volume.DiskID); disk == nil || !disk.Available() || claim.Kind != v1alpha1.ClaimOSDRemoval {
+			return fmt.Errorf("disk %q is prepared, and is not blank and ours: %+v, %+v", volume.DiskID, disk, claim)
 		}
 	}
-}
-
-func TestAReplayedRemovalLeavesTheSuccessorAlone(t *testing.T) {
-	w := newWorld(t, 3)
-	old := w.ceph.osds[0].UUID
-	stories["replace"](w, func() {})
-	w.forgetRemovals()
-	before, told := w.state(), len(w.ceph.changes)
-	w.ask(spec{Action: remove, OSDUUID: old, Force: true, Zap: true})
-	w.says(w.until(0, ReasonIdentityMismatch), "is now another OSD")
-	w.expect(before...)
-	if len(w.ceph.changes) != told {
-		t.Errorf("Ceph was told %v", w.ceph.changes[told:])
-	}
-}
-
-// After each round in turn, someone else removes the OSD and Rook gives its id to a new one.
-func TestAReusedIDIsNeverTouched(t *testing.T) {
-	for _, want := range []spec{{Action: remove, Zap: true}, {Action: replace, Force: true}} {
-		for rounds := range 7 {
-			t.Run(fmt.Sprint(want.Action, rounds), func(t *testing.T) {
-				w := newWorld(t, 3)
-				w.useLVM()
-				w.ask(want)
-				for range rounds {
-					w.round()
-				}
-				delete(w.ceph.osds, 0)
-				if deployment := w.deployment(0); deployment != nil {
-					w.must(w.kube.Delete(t.Context(), deployment))
-				}
-				w.pull("sda")
-				w.label(w.plug("sdx"), w.ceph.add(w.name, newUUID(50), "sdx"), v1alpha1.RoleData)
-				w.plug("sdy")
-				w.playRook()
-				told, version := len(w.ceph.changes), w.deployment(0).ResourceVersion
-				for range 6 {
-					w.round()
-				}
-				if len(w.ceph.changes) != told || w.deployment(0).ResourceVersion != version || len(w.disk("sdx").OSDs) != 1 {
-					t.Errorf("the new osd.0 was touched: %v, %q", w.ceph.changes[told:], w.state())
-				}
-			})
-		}
-	}
+	return nil
 }

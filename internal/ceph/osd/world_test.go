@@ -46,6 +46,8 @@ type world struct {
 	process    faults.Process
 	reconciler *Reconciler
 	clock      time.Time
+	// run, if set, drives the controller.
+	run *faults.Run
 
 	rookVersion string
 	// rookStaysAway keeps Rook off the host, as when its disk is a local PersistentVolume.
@@ -293,17 +295,17 @@ func (w *world) outcome(id int32) reconcile.Outcome {
 	return outcome
 }
 
-// round gives every removal a pass, and then everything else a turn. A killed operator starts again.
+// round gives every removal a pass, and then everything else a turn.
 func (w *world) round() {
 	for _, removal := range w.removals() {
 		_, err := w.reconciler.Reconcile(w.Context(), request(removal.Name))
-		if w.process.Dead() {
-			w.process.KillAfter(0)
-		} else {
-			w.must(err)
-		}
+		w.must(err)
 	}
 	w.clock = w.clock.Add(time.Second)
+	w.move()
+}
+
+func (w *world) move() {
 	w.playTasks()
 	w.playRook()
 	w.ceph.recover()
@@ -321,6 +323,10 @@ func (w *world) until(id int32, reason string) string {
 
 func (w *world) untilTrue(id int32, what string, reached func() bool) {
 	w.Helper()
+	if w.run != nil {
+		w.run.Until(what, reached)
+		return
+	}
 	for range 40 {
 		if w.round(); reached() {
 			return

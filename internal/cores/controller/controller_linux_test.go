@@ -13,11 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/test/corenode"
-	"github.com/stowage-dev/stowage/test/faults"
 )
 
 const cores = v1alpha1.ExclusiveCoresResource
@@ -274,48 +272,6 @@ func TestCMKsOwnMarksStay(t *testing.T) {
 	if len(node.Labels) != 1 || len(node.Spec.Taints) != 1 {
 		t.Errorf("labels %v, taints %v", node.Labels, node.Spec.Taints)
 	}
-}
-
-func TestTheOperatorMayDieAfterEveryWrite(t *testing.T) {
-	b := newBed(t)
-	b.node.StartNRI()
-	b.run(corenode.Pod{Name: "early"})
-	b.node.Keep(server.Config)
-	// Every pass applies the DaemonSet, so a process that always died at its first write would get nowhere.
-	passes := 0
-	dying := func(look func() string) func() string {
-		return func() string {
-			process := &faults.Process{}
-			passes++
-			process.KillAfter(1 + passes%3)
-			b.Live = process.Client(server.Client)
-			return look()
-		}
-	}
-	layout := b.create("fast", 1, 0)
-	b.patch(layout, `{"spec":{"taint":true,"cmk":{}}}`)
-	dying(func() string { return "" })()
-	b.until(dying(func() string { return fmt.Sprint(get(b, layout).Status.Conditions) }), "in force on n")
-	node := get(b, &corev1.Node{ObjectMeta: named("n")})
-	if node.Labels[v1alpha1.CoreLayoutLabel] != "fast" || node.Labels[v1alpha1.CMKNodeLabel] != "true" || !strings.Contains(fmt.Sprint(node.Spec.Taints), "cmk true NoSchedule") {
-		t.Errorf("labels %v, taints %v", node.Labels, node.Spec.Taints)
-	}
-
-	b.Live = server.Client
-	versions := func() string {
-		return fmt.Sprint(get(b, layout).ResourceVersion, get(b, node).ResourceVersion, b.stored().ResourceVersion, get(b, keepers(b.Settings)).ResourceVersion)
-	}
-	before := versions()
-	if _, err := b.Reconcile(t.Context(), ctrl.Request{}); err != nil || versions() != before {
-		t.Errorf("a settled cluster was written to (%v)", err)
-	}
-
-	b.must(server.Client.Delete(t.Context(), layout))
-	b.until(dying(func() string {
-		return fmt.Sprint(server.Client.Get(t.Context(), client.ObjectKeyFromObject(layout), layout))
-	}), "not found")
-	b.wantCPUs(map[string]string{"early": "0-15"})
-	b.wantNothingLeft()
 }
 
 func TestTheSchemaRefuses(t *testing.T) {

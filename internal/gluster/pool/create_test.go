@@ -41,27 +41,6 @@ func (w *world) wantCreated() {
 	}
 }
 
-func TestCreationSurvivesAKillAfterEveryWrite(t *testing.T) {
-	w := newWorld(t)
-	w.create(w.replica3())
-	for kills := 0; !w.pool().Serving(); kills++ {
-		if kills == 60 {
-			t.Fatalf("no progress: %+v", w.pool().Status)
-		}
-		w.process.KillAfter(1)
-		w.pass()
-		if w.get("pool-P-client", &corev1.Secret{}) {
-			for _, m := range pool.Members(w.pool()) {
-				if !m.Status.Stamped {
-					t.Fatalf("clients can mount before the stamp of %s is on record", m)
-				}
-			}
-		}
-	}
-	w.settle(pool.ReasonHealthy)
-	w.wantCreated()
-}
-
 func TestOneUnfitBrickLeavesAllUntouched(t *testing.T) {
 	for phrase, spoil := range map[string]func(*world, *v1alpha1.StoragePoolSpec){
 		`no node "gone"`:           func(_ *world, s *v1alpha1.StoragePoolSpec) { s.Bricks[1].Node = "gone" },

@@ -30,7 +30,7 @@ func TestALostBrickIsSucceededAboveTheGenerationThatItsPeersRemember(t *testing.
 
 	work := replace(0, s.withSpare(), false)
 	work.ReplaceBrick.Generation = s.pool().Status.Bricks[0].Generation
-	s.finish(s.ask(work), 0, "has been refilled")
+	s.finish(s.ask(work), "has been refilled")
 	if got := s.config(0).Stamp.Generation; got != 3 {
 		t.Errorf("the successor is of generation %d, want 3", got)
 	}

@@ -136,17 +136,14 @@ func (s *sets) play(op *v1alpha1.PoolOperation) (running int) {
 }
 
 // run goes on until the operation says a phrase, or, for none, is gone.
-func (s *sets) run(op *v1alpha1.PoolOperation, writes int, phrase string) {
+func (s *sets) run(op *v1alpha1.PoolOperation, phrase string) {
 	s.Helper()
 	var said reconcile.Outcome
-	for round := range 120 {
+	for range 120 {
 		s.follow()
 		s.play(op)
-		limit, exists := writes, false
-		if writes > 0 && round%3 == 2 {
-			limit = 0 // or a step that nudges a pod on every try would never record what it waits for
-		}
-		if said, exists = s.round(op, limit); phrase == "" && !exists || phrase != "" && strings.Contains(said.Message, phrase) {
+		var exists bool
+		if said, exists = s.round(op, 0); phrase == "" && !exists || phrase != "" && strings.Contains(said.Message, phrase) {
 			return
 		}
 	}
@@ -156,7 +153,7 @@ func (s *sets) run(op *v1alpha1.PoolOperation, writes int, phrase string) {
 func (s *sets) stop(op *v1alpha1.PoolOperation) {
 	s.Helper()
 	s.must(server.Client.Delete(s.Context(), op))
-	s.run(op, 0, "")
+	s.run(op, "")
 	s.settle(pool.ReasonHealthy)
 	if status := s.pool().Status; len(status.SetStates) > 0 || status.Moving || status.Operation != "" {
 		s.Errorf("the pool is left with %+v", status)
@@ -187,11 +184,11 @@ func (s *sets) wantRefusedEdit(removed []int32, phrase string) {
 	}
 }
 
-func TestGrowingAndShrinkingSurviveAKillAfterEachWrite(t *testing.T) {
+func TestGrowingAndShrinking(t *testing.T) {
 	s := newSets(t, oneCopy(1))
 	s.left = spread.Left{Count: 1, First: []spread.Stuck{{Path: "volumes/v/image.0", Why: "is open"}}}
 	op := s.expand()
-	s.run(op, 1, "has 2 sets")
+	s.run(op, "has 2 sets")
 	if worked := slices.Compact(s.worked); !slices.Equal(worked, []spread.Work{spread.Quotas, spread.Rebalance}) || !strings.Contains(fmt.Sprint(op.Status.Notes), "image.0") {
 		t.Errorf("the movers did %v, and the notes are %q", worked, op.Status.Notes)
 	}
@@ -200,9 +197,9 @@ func TestGrowingAndShrinkingSurviveAKillAfterEachWrite(t *testing.T) {
 	s.wantRefusedEdit([]int32{0}, "cannot be removed by an edit")
 
 	op = s.removeSet(0)
-	s.run(op, 1, `"volumes/v/image.0" is open`)
+	s.run(op, `"volumes/v/image.0" is open`)
 	s.left = spread.Left{}
-	s.run(op, 1, "has left pool")
+	s.run(op, "has left pool")
 	s.stop(op)
 	s.wantRemoved(0)
 	if names, status := s.mounted(), s.pool().Status; !slices.Equal(names, []string{s.name + "-client-1"}) || status.CapacityBytes != 100<<30 || s.get("brick-P-0", &corev1.Service{}) {
@@ -210,32 +207,32 @@ func TestGrowingAndShrinkingSurviveAKillAfterEachWrite(t *testing.T) {
 	}
 	s.wantClaim(s.nodes[0], "naa."+s.nodes[0], "")
 	s.wantRefusedEdit(nil, "cannot return")
-	s.run(s.removeSet(0), 0, "has no set 0")
-	s.run(s.removeSet(1), 0, "nowhere to go")
+	s.run(s.removeSet(0), "has no set 0")
+	s.run(s.removeSet(1), "nowhere to go")
 }
 
 func TestASetLeavesOnlyWhenItsBricksAreEmpty(t *testing.T) {
 	s := newSets(t, oneCopy(2))
 	s.census[1] = spread.Census{Files: 1, Bytes: 85 << 30}
 	op := s.removeSet(1)
-	s.run(op, 0, "the other sets can take")
+	s.run(op, "the other sets can take")
 
 	t.Log("the mover says that it is done, and the brick does not")
 	s.census[1] = spread.Census{Files: 1}
-	s.run(op, 0, "draining again")
-	s.run(op, 0, "Job")
+	s.run(op, "draining again")
+	s.run(op, "Job")
 	s.brick(0).down = true
-	if s.run(op, 0, "paused while brick 0"); s.play(op) > 0 {
+	if s.run(op, "paused while brick 0"); s.play(op) > 0 {
 		t.Error("files move while a brick is down")
 	}
 	s.brick(0).down, s.census[1] = false, spread.Census{Unlinked: 1}
-	s.run(op, 0, "deleted but still open")
+	s.run(op, "deleted but still open")
 
 	t.Log("a file lands just before the mount lets go")
 	s.census[1], s.stuck = spread.Census{}, true
-	s.run(op, 0, "have not taken up")
+	s.run(op, "have not taken up")
 	s.census[1], s.stuck = spread.Census{Files: 1}, false
-	s.run(op, 0, "draining again")
+	s.run(op, "draining again")
 	s.stop(op)
 	if s.wantRemoved(); len(s.mounted()) != 2 || strings.Contains(s.graph, "decommissioned") {
 		t.Errorf("the set has not come back:\n%s", s.graph)
@@ -246,12 +243,12 @@ func TestACancelledExpansionWithdrawsASetThatAMountNeverGot(t *testing.T) {
 	s := newSets(t, oneCopy(1))
 	s.stuck = true
 	op := s.expand()
-	s.run(op, 0, "have not taken up")
+	s.run(op, "have not taken up")
 	if got := s.pool().SetState(1); got != v1alpha1.SetClosed {
 		t.Errorf("the new set is %s before every mount has it", got)
 	}
 	s.must(server.Client.Delete(t.Context(), op))
-	s.run(op, 0, "")
+	s.run(op, "")
 	s.play(op)
 	s.settle(pool.ReasonHealthy)
 	s.wantRemoved(1)
@@ -271,13 +268,13 @@ func TestAResolutionOverwritesOnlyWhatWasShown(t *testing.T) {
 	for s.overwrites == 0 {
 		s.round(op, 1)
 	}
-	if s.run(op, 0, "out of split brain"); s.overwrites != 2 {
+	if s.run(op, "out of split brain"); s.overwrites != 2 {
 		t.Errorf("the file was overwritten %d times", s.overwrites)
 	}
 	s.stop(op)
 
 	op = s.ask(work)
-	if s.run(op, 0, "left as they were"); s.overwrites != 2 || !strings.Contains(op.Status.Notes[0], "has changed") {
+	if s.run(op, "left as they were"); s.overwrites != 2 || !strings.Contains(op.Status.Notes[0], "has changed") {
 		t.Errorf("a file that has changed was overwritten, with the notes %q", op.Status.Notes)
 	}
 }

@@ -44,8 +44,13 @@ func newSite(t *testing.T, spec func(*world) v1alpha1.StoragePoolSpec) *site {
 	w := newWorld(t)
 	w.create(spec(w))
 	w.settle("Healthy")
-	s := &site{world: w, generations: map[int]int32{}, blames: map[[2]int]int{}, quotas: map[int]bool{}, upSeconds: 60}
+	s := siteOn(w)
 	w.reconciler.Bricks = s
+	return s
+}
+
+func siteOn(w *world) *site {
+	s := &site{world: w, generations: map[int]int32{}, blames: map[[2]int]int{}, quotas: map[int]bool{}, upSeconds: 60}
 	s.operations = &operation.Reconciler{Events: w.reconciler.Events, Cluster: operation.Cluster{
 		Live: w.reconciler.Live, Settings: installed, Others: w.reconciler.Others, Bricks: s, Visitor: s, Now: w.reconciler.Now,
 		Exec: func(context.Context, *corev1.Pod, ...string) (string, error) { return s.translators, nil },
@@ -165,13 +170,7 @@ func (s *site) round(op *v1alpha1.PoolOperation, writes int) (said reconcile.Out
 	}
 	s.process.KillAfter(writes)
 	s.pass()
-	for pair := range s.blames {
-		if s.serves(pair[0]) && s.serves(pair[1]) {
-			if s.blames[pair]--; s.blames[pair] == 0 {
-				delete(s.blames, pair)
-			}
-		}
-	}
+	s.heal()
 	var now v1alpha1.PoolOperation
 	if exists = s.get(op.Name, &now); exists {
 		*op = now
@@ -180,11 +179,21 @@ func (s *site) round(op *v1alpha1.PoolOperation, writes int) (said reconcile.Out
 	return said, exists
 }
 
+func (s *site) heal() {
+	for pair := range s.blames {
+		if s.serves(pair[0]) && s.serves(pair[1]) {
+			if s.blames[pair]--; s.blames[pair] == 0 {
+				delete(s.blames, pair)
+			}
+		}
+	}
+}
+
 // until runs rounds until the operation's message has a phrase.
-func (s *site) until(op *v1alpha1.PoolOperation, writes int, phrase string) {
+func (s *site) until(op *v1alpha1.PoolOperation, phrase string) {
 	s.Helper()
 	for round := 0; ; round++ {
-		said, _ := s.round(op, writes)
+		said, _ := s.round(op, 0)
 		if strings.Contains(said.Message, phrase) {
 			return
 		} else if round == 80 {
@@ -194,9 +203,9 @@ func (s *site) until(op *v1alpha1.PoolOperation, writes int, phrase string) {
 }
 
 // finish runs an operation to its end, and checks that it lets go of the pool.
-func (s *site) finish(op *v1alpha1.PoolOperation, writes int, phrase string) {
+func (s *site) finish(op *v1alpha1.PoolOperation, phrase string) {
 	s.Helper()
-	s.until(op, writes, phrase)
+	s.until(op, phrase)
 	s.round(op, 0)
 	if status := s.pool().Status; !op.Finished() || len(op.Finalizers) > 0 || status.Operation != "" || status.NextLayout != nil {
 		s.Errorf("the operation is at %s with the finalizers %v, and the pool has %+v", op.Status.Step, op.Finalizers, status)

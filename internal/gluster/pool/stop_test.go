@@ -36,7 +36,7 @@ func TestTheOldBrickIsNotStoppedOnAnOldCheck(t *testing.T) {
 		s.round(op, 1)
 	}
 	s.blames[[2]int{0, 1}] = 1000
-	s.until(op, 0, "has the good copy")
+	s.until(op, "has the good copy")
 	s.wantUntouched(2)
 }
 
@@ -55,15 +55,15 @@ func TestTheOldBrickStartsAgainForWritesThatItTookWhileItStopped(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, onPaths(c.spec, c.bricks))
 			op := s.moveFirstBrick()
-			s.until(op, 0, "stopping brick 0")
+			s.until(op, "stopping brick 0")
 			c.miss(s)
 			s.brick(0).down = true
-			s.until(op, 0, "starting brick 0 again")
-			s.until(op, 0, "may have writes that the others lack")
+			s.until(op, "starting brick 0 again")
+			s.until(op, "may have writes that the others lack")
 			s.wantUntouched(c.bricks)
 			s.brick(0).down = false
 			clear(s.blames)
-			s.finish(op, 0, "has been refilled")
+			s.finish(op, "has been refilled")
 		})
 	}
 }
@@ -73,7 +73,7 @@ func TestStorageThatIsNotBlankIsRefusedBeforeThePoolChanges(t *testing.T) {
 	s.used = "/new"
 	raise := s.ask(v1alpha1.PoolWork{RaiseReplicas: &v1alpha1.RaiseReplicas{Bricks: []v1alpha1.Brick{{Node: s.nodes[2], Path: "/new"}}}})
 	for _, op := range []*v1alpha1.PoolOperation{s.moveFirstBrick(), raise} {
-		s.until(op, 0, "/new is not blank")
+		s.until(op, "/new is not blank")
 		s.wantUntouched(2)
 		s.cancel(op)
 		s.settle(pool.ReasonHealthy)

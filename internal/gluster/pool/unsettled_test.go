@@ -68,10 +68,10 @@ func TestASetThatAVanishedExpansionLeftIsRemovedWithoutJoining(t *testing.T) {
 			s.reach(op, 1, state)
 			s.vanish(op)
 			s.brick(1).down = state == v1alpha1.SetNew
-			s.run(s.ask(v1alpha1.PoolWork{Rebalance: &v1alpha1.RebalancePool{}}), 0, "first run `stowage pool remove-set "+s.name+" 1`")
+			s.run(s.ask(v1alpha1.PoolWork{Rebalance: &v1alpha1.RebalancePool{}}), "first run `stowage pool remove-set "+s.name+" 1`")
 
 			op = s.removeSet(1)
-			s.run(op, 1, "has left pool")
+			s.run(op, "has left pool")
 			s.stop(op)
 			if s.wantRemoved(1); len(s.worked) > 0 {
 				t.Errorf("movers did %v", s.worked)
@@ -89,5 +89,5 @@ func TestASetThatAVanishedRemovalLeftIsDrainedOfALateFile(t *testing.T) {
 	op = s.removeSet(1)
 	s.reach(op, 1, v1alpha1.SetClosed)
 	s.census[1] = spread.Census{}
-	s.run(op, 0, "has left pool")
+	s.run(op, "has left pool")
 }

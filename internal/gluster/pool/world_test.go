@@ -12,7 +12,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
@@ -212,6 +211,11 @@ func (w *world) pass() {
 	if _, err := w.reconciler.Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: w.name}}); !w.process.Dead() {
 		w.must(err)
 	}
+	w.runPods()
+}
+
+func (w *world) runPods() {
+	w.Helper()
 	var p v1alpha1.StoragePool
 	if !w.get("P", &p) {
 		return
@@ -233,8 +237,8 @@ func (w *world) pass() {
 			}
 			continue
 		}
-		if err := server.Client.Create(w.Context(), pod); !apierrors.IsAlreadyExists(err) {
-			w.must(err)
+		if !w.get(pod.Name, &corev1.Pod{}) {
+			w.must(server.Client.Create(w.Context(), pod))
 			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: fmt.Sprintf("127.0.0.%d", 10+m.Index)}
 			w.must(server.Client.Status().Update(w.Context(), pod))
 		}

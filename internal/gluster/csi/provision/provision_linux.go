@@ -79,7 +79,8 @@ func (p *provisioner) create(ctx context.Context, claim *corev1.PersistentVolume
 	if claim.Spec.StorageClassName == nil {
 		return errors.New("the claim has no storageClassName")
 	}
-	if err := p.cached.Get(ctx, client.ObjectKey{Name: *claim.Spec.StorageClassName}, &class); err != nil || class.Provisioner != v1alpha1.PoolDriver {
+	// The cache may still have an earlier class of this name, whose policy was Delete.
+	if err := p.live.Get(ctx, client.ObjectKey{Name: *claim.Spec.StorageClassName}, &class); err != nil || class.Provisioner != v1alpha1.PoolDriver {
 		return err
 	}
 	request, err := p.request(ctx, claim, &class)

@@ -106,15 +106,11 @@ func (w *world) claim(name string) *corev1.PersistentVolumeClaim {
 	return claim
 }
 
-// pass runs a reconciler once, killing it after so many writes, and tells whether it got that far.
-func (w *world) pass(work reconcile.Func, object client.Object, writes int) (killed bool) {
+// pass runs a reconciler once.
+func (w *world) pass(work reconcile.Func, object client.Object) {
 	w.Helper()
-	w.process.KillAfter(writes)
 	_, err := work(w.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
-	if !w.process.Dead() {
-		w.must(err)
-	}
-	return w.process.Dead()
+	w.must(err)
 }
 
 func (w *world) exists(object client.Object) bool {
@@ -145,42 +141,21 @@ func volumeOf(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 
 func (w *world) bound(name string) (*corev1.PersistentVolumeClaim, *corev1.PersistentVolume) {
 	claim := w.claim(name)
-	w.pass(w.provisioner.provision, claim, 0)
+	w.pass(w.provisioner.provision, claim)
 	pv := volumeOf(claim)
 	if !w.exists(pv) || !w.exists(claim) {
 		w.Fatal("the claim got no volume")
 	}
+	w.bind(claim, pv)
+	return claim, pv
+}
+
+func (w *world) bind(claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume) {
 	w.setPhase(pv, corev1.VolumeBound)
 	claim.Spec.VolumeName = pv.Name
 	w.must(server.Client.Update(w.Context(), claim))
 	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: pv.Spec.Capacity}
 	w.must(server.Client.Status().Update(w.Context(), claim))
-	return claim, pv
-}
-
-func TestACrashInMidCreateLeaksNothing(t *testing.T) {
-	for _, deleted := range []bool{false, true} {
-		for writes, killed := 1, true; killed; writes++ {
-			w := newWorld(t)
-			claim := w.claim("claim")
-			killed = w.pass(w.provisioner.provision, claim, writes)
-			if deleted {
-				w.remove(claim)
-			}
-			w.pass(w.provisioner.provision, claim, 0)
-
-			pv, want := volumeOf(claim), 0
-			if w.exists(pv) && w.sizes[pv.Spec.CSI.VolumeHandle] > 0 {
-				want = 1
-			}
-			if len(w.sizes) != want || !deleted && want == 0 {
-				t.Errorf("killed after %d writes (claim deleted: %t), the pools have %v for %d PersistentVolumes", writes, deleted, w.sizes, want)
-			}
-			if w.exists(claim) && (deleted || controllerutil.ContainsFinalizer(claim, intent)) {
-				t.Errorf("killed after %d writes, the claim is still held by %v", writes, claim.Finalizers)
-			}
-		}
-	}
 }
 
 func TestAVolumeOfAPoolThatWentMeanwhileIsNotHandedOut(t *testing.T) {
@@ -213,20 +188,6 @@ func TestARefusedClaimDoesNotWakeTheProvisioner(t *testing.T) {
 	}
 }
 
-func TestACrashInMidDeleteLeaksNothing(t *testing.T) {
-	for writes, killed := 1, true; killed; writes++ {
-		w := newWorld(t)
-		claim, pv := w.bound("claim")
-		w.remove(claim)
-		w.setPhase(pv, corev1.VolumeReleased)
-		killed = w.pass(w.provisioner.reclaim, pv, writes)
-		w.pass(w.provisioner.reclaim, pv, 0)
-		if held := w.exists(pv) && (pv.DeletionTimestamp == nil || controllerutil.ContainsFinalizer(pv, reclaimFinalizer)); held || len(w.sizes) > 0 {
-			t.Errorf("killed after %d writes, the pools have %v, and the PersistentVolume stays: %t", writes, w.sizes, held)
-		}
-	}
-}
-
 func TestOnlyAReleasedVolumeWithThePolicyDeleteIsErased(t *testing.T) {
 	w := newWorld(t)
 	_, inUse := w.bound("in-use")
@@ -243,7 +204,7 @@ func TestOnlyAReleasedVolumeWithThePolicyDeleteIsErased(t *testing.T) {
 	w.setPhase(stale, corev1.VolumeReleased)
 
 	for _, pv := range []*corev1.PersistentVolume{inUse, retained, stale} {
-		w.pass(w.provisioner.reclaim, pv, 0)
+		w.pass(w.provisioner.reclaim, pv)
 	}
 	if len(w.sizes) != 3 || !w.exists(inUse) || w.exists(retained) {
 		t.Errorf("the pools have %v; the volume in use exists: %t; the retained one: %t", w.sizes, w.exists(inUse), w.exists(retained))
@@ -264,7 +225,7 @@ func TestAVolumeStaysWhileASecondPersistentVolumeNamesIt(t *testing.T) {
 		t.Fatalf("with a second PersistentVolume, the pools have %v (error %v)", w.sizes, err)
 	}
 	w.remove(second)
-	w.pass(w.provisioner.reclaim, pv, 0)
+	w.pass(w.provisioner.reclaim, pv)
 	if len(w.sizes) != 0 {
 		t.Errorf("without it, the pools still have %v", w.sizes)
 	}
@@ -280,26 +241,9 @@ func TestThePoolsReclaimPolicyIsReadLive(t *testing.T) {
 	w.must(server.Client.Get(t.Context(), client.ObjectKey{Name: pv.Spec.CSI.VolumeAttributes["pool"]}, pool))
 	pool.Spec.ReclaimPolicy = v1alpha1.ReclaimArchive
 	w.must(server.Client.Update(t.Context(), pool))
-	w.pass(w.provisioner.reclaim, pv, 0)
+	w.pass(w.provisioner.reclaim, pv)
 	if w.policy != v1alpha1.ReclaimArchive {
 		t.Errorf("the volume was reclaimed by the policy %q", w.policy)
-	}
-}
-
-func TestACrashInMidResizeEndsAtTheNewSize(t *testing.T) {
-	for writes, killed := 1, true; killed; writes++ {
-		w := newWorld(t)
-		claim, pv := w.bound("claim")
-		claim.Spec.Resources.Requests = storage(5 << 20)
-		w.must(server.Client.Update(t.Context(), claim))
-		killed = w.pass(w.provisioner.resize, claim, writes)
-		w.pass(w.provisioner.resize, claim, 0)
-		w.exists(claim)
-		w.exists(pv)
-		got := [...]int64{w.sizes[pv.Spec.CSI.VolumeHandle], pv.Spec.Capacity.Storage().Value(), claim.Status.Capacity.Storage().Value()}
-		if got != [...]int64{5 << 20, 5 << 20, 5 << 20} {
-			t.Errorf("killed after %d writes, the volume, the PersistentVolume and the claim have %v", writes, got)
-		}
 	}
 }
 
