@@ -129,8 +129,6 @@ func staged(r *faults.Run) *world {
 		},
 		Restored:   []string{"CephCluster", "Deployment", "Node", "OSDRemoval", "StorageNode"},
 		Distrusted: []string{"Deployment", "OSDRemoval"},
-		// A removal that is stalled until a person acts, or has ended, looks again at the next resync.
-		Unwatched: []string{"CephCluster"},
 	})
 	return w
 }

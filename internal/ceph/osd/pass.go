@@ -74,6 +74,7 @@ func newPass(r *Reconciler, removal *v1alpha1.OSDRemoval) *pass {
 
 // run does the current step, and returns the next one or why there is none yet.
 func (p *pass) run(ctx context.Context) (step, error) {
+	p.noteLateEdits()
 	deleted := p.removal.DeletionTimestamp != nil
 	if p.removal.Finished() || deleted && !p.removal.Started() && p.osd == nil {
 		return "", p.rest(ctx)

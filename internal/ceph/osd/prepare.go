@@ -68,10 +68,9 @@ func (p *pass) prepareRequest(ctx context.Context) (nodetask.Request, error) {
 		return nil, err
 	}
 	chosen := p.status.Replacement
-	for id, named := range map[string]string{chosen.DataDiskID: p.spec.With, chosen.DBDiskID: p.spec.WithDB} {
-		if disk, present := disks.Disk(id); id != "" && (!present || named != "" && !disk.Named(named)) {
-			return nil, errChooseAgain
-		}
+	gone := func(id string) bool { _, present := disks.Disk(id); return id != "" && !present }
+	if gone(chosen.DataDiskID) || gone(chosen.DBDiskID) || p.namesOtherDisks(disks) {
+		return nil, errChooseAgain
 	}
 	seen, err := p.look(ctx)
 	if err != nil {

@@ -16,7 +16,7 @@ func (p *pass) restore(ctx context.Context) (step, error) {
 	}
 	switch seen.holder {
 	case destroyed, nobody:
-		p.note("the stop came too late: osd.%d was destroyed already", p.spec.OSDID)
+		p.noteLateStop()
 		p.destroyed()
 		return v1alpha1.StepStopping, nil
 	case another:

@@ -17,6 +17,9 @@ func (p *pass) start(ctx context.Context) (step, error) {
 	if left, err := p.leftover(ctx); err != nil || left != nil {
 		return v1alpha1.StepPreparing, err
 	}
+	if err := p.noteLateChoice(ctx); err != nil {
+		return "", err
+	}
 	if err := p.selectInRook(ctx); err != nil {
 		return "", err
 	}
