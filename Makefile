@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test fuzz bench lint generate check-generated
+.PHONY: faults mutants browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test fuzz bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -33,6 +33,12 @@ fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
 				-test.fuzzcachedir '$(CURDIR)/bin/fuzz-corpus/'$$package $(FUZZFLAGS)) || failed="$$failed $$target"; \
 		done; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
+
+faults: ## The fault tests with a run for each single write, and SEEDS seeds
+	STOWAGE_FAULTS=$(or $(SEEDS),10) go test -count=1 -timeout 4h $(sort $(dir $(shell grep -rlE 'faults\.(Sweep|Specs)' ./internal ./test --include='*_test.go')))
+
+mutants: ## Take out guards one at a time, and see that the fault tests notice
+	go test -count=1 -timeout 1h -v ./test/mutants -mutate
 
 bench: ## Speed and memory against their targets (most parts need root)
 	go test -tags bench -count=1 -timeout 30m -p 1 -v ./test/bench/...; missed=$$?; \

@@ -189,7 +189,7 @@ func TestEveryEditOfAGroup(t *testing.T) {
 		Bad: []string{
 			"dataDevices: {size: huge}",
 			"placement: {hostPattern: null, hostRegex: '('}",
-			"dataDevices: {rotational: null, paths: [{path: /dev/sdz}]}",
+			"placement: {hostPattern: null, hosts: [n1]}, dataDevices: {rotational: null, paths: [{path: /dev/sdz}]}",
 		},
 	}.Check(t, server)
 }
