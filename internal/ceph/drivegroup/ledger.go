@@ -21,12 +21,13 @@ type ledger struct {
 	occupied, encrypted bool
 
 	basis *basis
-	identities
+	// twins and heldOn name the hosts of the few disks that are seen twice, or have a claim elsewhere.
+	twins, heldOn map[string]string
 }
 
-func newLedger(host *Host, b *basis, known identities) *ledger {
+func newLedger(host *Host, b *basis) *ledger {
 	l := &ledger{
-		host: host, byID: map[string]*v1alpha1.Disk{}, basis: b, identities: known,
+		host: host, byID: map[string]*v1alpha1.Disk{}, basis: b,
 		occupied: !host.Selection.Empty(), encrypted: host.Selection.Encrypted(),
 	}
 	if host.Node == nil {
@@ -135,15 +136,12 @@ func (l *ledger) unusable(disk *v1alpha1.Disk) string {
 		return "unavailable: " + strings.Join(disk.Unavailable, ", ")
 	case disk.ID == "":
 		return "it has no WWN or serial number to be recognised by"
-	case len(l.sightings[disk.ID]) > 1:
-		return "its identity appears more than once, on " + strings.Join(slices.Compact(slices.Clone(l.sightings[disk.ID])), " and ")
+	case l.twins[disk.ID] != "":
+		return "its identity appears more than once, on " + l.twins[disk.ID]
 	case l.awaitsLink(disk):
 		return "udev has not given it a by-id name, as it has the host's other " + disk.Transport + " disks"
-	}
-	for _, host := range l.holders[disk.ID] {
-		if host != l.host.Name {
-			return "it still has a claim on " + host
-		}
+	case l.heldOn[disk.ID] != "":
+		return "it still has a claim on " + l.heldOn[disk.ID]
 	}
 	return l.usedByRook(disk)
 }

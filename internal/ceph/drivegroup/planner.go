@@ -182,7 +182,7 @@ func (p *Planner) add(host Host, filled []int64) {
 		host.Node = new(*host.Node) // or it would keep alive the whole list that it came in
 	}
 	planned := &plannedHost{host: host, filled: filled, outdated: true}
-	planned.ledger = newLedger(&planned.host, &p.basis, p.identities)
+	planned.ledger = newLedger(&planned.host, &p.basis)
 	planned.sighted, planned.held = planned.ledger.ids()
 	p.outdate(planned)
 	p.hosts[host.Name] = planned
@@ -209,8 +209,9 @@ func (p *Planner) outdate(planned *plannedHost) {
 func (p *Planner) planHost(planned *plannedHost, rules []rule) {
 	l := planned.ledger
 	if l == nil {
-		l = newLedger(&planned.host, &p.basis, p.identities)
+		l = newLedger(&planned.host, &p.basis)
 	}
+	l.twins, l.heldOn = p.identities.around(l.host.Name, planned.sighted)
 	planned.plans = make([]*HostPlan, len(rules))
 	for g := range rules {
 		r := &rules[g]

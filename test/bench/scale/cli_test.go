@@ -24,7 +24,7 @@ func (c *cluster) command(args ...string) *exec.Cmd {
 
 // listing takes turns with its floor, which starts no process and decodes nothing. The first round only warms the caches.
 func (c *cluster) listing() []figure {
-	const rounds = 7
+	const rounds = 5
 	var floor, elapsed, cpu []float64
 	for range rounds + 1 {
 		began := time.Now()
@@ -50,7 +50,6 @@ func (c *cluster) listing() []figure {
 
 // planning times a group that takes every blank disk, after the two that are there.
 func (c *cluster) planning() []figure {
-	const rounds = 21
 	cephCluster, err := drivegroup.ClusterIn(c.Context(), c, rookNamespace)
 	c.must(err)
 	world, err := drivegroup.Observe(c.Context(), c, cephCluster, "")
@@ -59,20 +58,24 @@ func (c *cluster) planning() []figure {
 	if taken := len(plan.Hosts[c.hosts-1].Handover()); taken != disksEach-osdsEach {
 		c.Fatalf("the plan takes %d disks of the last host: %+v", taken, plan.Obstacle)
 	}
-	var elapsed, cpu []float64
+	// Both sizes do the same work in all, and so collect as much garbage.
+	rounds := 21 * manyHosts / c.hosts
+	var elapsed []float64
 	var before, after runtime.MemStats
+	runtime.GC()
 	runtime.ReadMemStats(&before)
+	cpu := c.ownCPU()
 	for range rounds {
-		runtime.GC()
-		began, used := time.Now(), c.ownCPU()
+		began := time.Now()
 		drivegroup.NewPlan(world)
-		elapsed, cpu = append(elapsed, milliseconds(time.Since(began))), append(cpu, milliseconds(c.ownCPU()-used))
+		elapsed = append(elapsed, milliseconds(time.Since(began)))
 	}
+	cpu = c.ownCPU() - cpu
 	runtime.ReadMemStats(&after)
 	return []figure{
 		{"a plan of every disk, ms", target.Median(elapsed), 200, 0},
-		{"a plan, CPU ms", target.Median(cpu), 0, tenfold},
-		{"a plan, MiB allocated", float64(after.TotalAlloc-before.TotalAlloc) / rounds / mebibyte, 0, tenfold},
+		{"a plan, CPU ms", milliseconds(cpu) / float64(rounds), 0, tenfold},
+		{"a plan, MiB allocated", float64(after.TotalAlloc-before.TotalAlloc) / float64(rounds) / mebibyte, 0, tenfold},
 	}
 }
 
