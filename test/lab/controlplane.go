@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/stowage-dev/stowage/test/tools"
 )
 
 func (l *Lab) startControlPlane(ctx context.Context) error {
@@ -35,6 +37,23 @@ func (l *Lab) startControlPlane(ctx context.Context) error {
 		return err
 	}
 	if err := errors.Join(socket.Close(), listener.Close()); err != nil {
+		return err
+	}
+	return l.StartAPIServer(ctx)
+}
+
+// StopAPIServer kills the API server, and keeps it down. The rest of the control plane runs on.
+func (l *Lab) StopAPIServer(ctx context.Context) error {
+	const script = `touch /run/outage
+[ ! -e /run/apiserver.pid ] || kill -KILL "$(</run/apiserver.pid)"
+while [ -e /run/apiserver.pid ]; do sleep 0.1; done`
+	return tools.Run(l.machine(controlName).command(ctx, "bash", "-ec", script))
+}
+
+// StartAPIServer undoes StopAPIServer, and waits until the server is ready.
+func (l *Lab) StartAPIServer(ctx context.Context) error {
+	control := l.machine(controlName)
+	if err := tools.Run(control.command(ctx, "rm", "-f", "/run/outage")); err != nil {
 		return err
 	}
 	client, err := l.client()

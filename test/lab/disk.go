@@ -74,9 +74,9 @@ func (l *Lab) setPulled(ctx context.Context, node, path string, pulled bool) err
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(disks, func(d Disk) bool { return d.Node == node && d.Path == path })
-		if i < 0 {
-			return fmt.Errorf("node %q has no disk %q: `lab status` lists the disks", node, path)
+		i, err := findDisk(disks, node, path)
+		if err != nil {
+			return err
 		}
 		disks[i].Pulled = pulled
 		if err := errors.Join(l.writeDisks(disks), resizeLoop(disks[i])); err != nil {
@@ -84,6 +84,42 @@ func (l *Lab) setPulled(ctx context.Context, node, path string, pulled bool) err
 		}
 		return l.updateDeviceNode(ctx, disks[i])
 	})
+}
+
+func findDisk(disks []Disk, node, path string) (int, error) {
+	i := slices.IndexFunc(disks, func(d Disk) bool { return d.Node == node && d.Path == path })
+	if i < 0 {
+		return 0, fmt.Errorf("node %q has no disk %q: `lab status` lists the disks", node, path)
+	}
+	return i, nil
+}
+
+// SwapDisks gives each of two disks of a killed node the other's kernel name.
+func (l *Lab) SwapDisks(ctx context.Context, node, first, second string) error {
+	return l.locked(ctx, func() error {
+		disks, err := l.readDisks()
+		i, errFirst := findDisk(disks, node, first)
+		j, errSecond := findDisk(disks, node, second)
+		if err := errors.Join(err, errFirst, errSecond); err != nil {
+			return err
+		}
+		if i == j || disks[i].Pulled || disks[j].Pulled || l.machine(node).running(ctx) {
+			return fmt.Errorf("cannot swap %s and %s: kill %s first, and name two disks that are plugged in", first, second, node)
+		}
+		if err := errors.Join(detach(ctx, disks[i]), detach(ctx, disks[j])); err != nil {
+			return err
+		}
+		disks[i].Path, disks[j].Path = second, first
+		if err := l.writeDisks(disks); err != nil {
+			return err
+		}
+		return errors.Join(addLoop(disks[i]), addLoop(disks[j]))
+	})
+}
+
+// detach waits, since the kernel lets go of a dead process's open device in its own time.
+func detach(ctx context.Context, disk Disk) error {
+	return waitFor(ctx, disk.Path+" to be closed", func(context.Context) error { return removeLoop(disk) })
 }
 
 // updateDeviceNode does what devtmpfs would. A node that is down gets its devices when it boots.
@@ -126,8 +162,7 @@ func (l *Lab) createDisk(node string, size int64) (Disk, error) {
 func (l *Lab) removeDisks(ctx context.Context) error {
 	disks, err := l.readDisks()
 	for _, disk := range disks {
-		// The kernel lets go of a dead process's open device in its own time.
-		err = errors.Join(err, waitFor(ctx, disk.Path+" to be closed", func(context.Context) error { return removeLoop(disk) }))
+		err = errors.Join(err, detach(ctx, disk))
 	}
 	return err
 }

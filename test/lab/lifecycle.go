@@ -34,6 +34,9 @@ func (l *Lab) up(ctx context.Context) error {
 	}
 	return l.locked(ctx, func() error {
 		if l.running(ctx) {
+			if err := l.StartAPIServer(ctx); err != nil {
+				return err
+			}
 			return l.startNodes(ctx)
 		}
 		if err := hostPackages.Install(ctx); err != nil {

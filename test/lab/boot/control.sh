@@ -4,12 +4,23 @@ set -eu
 address=$1
 kubeconfig=/lab/etc/admin.kubeconfig
 start() { "${@:2}" >"/var/log/$1.log" 2>&1 & }
+# pausable outlasts its program's death while /run/outage exists, and starts it again afterwards.
+pausable() {
+  while :; do
+    "$@" &
+    echo $! >/run/apiserver.pid
+    wait $! || :
+    [ -e /run/outage ] || return 1
+    rm /run/apiserver.pid
+    while [ -e /run/outage ]; do sleep 0.2; done
+  done
+}
 
 start forward /lab/bin/forward "$address:6443"
 exec 3<&-
 start etcd etcd --data-dir /var/lib/etcd --unsafe-no-fsync --heartbeat-interval 1000 --election-timeout 5000 --log-level warn \
   --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380
-start apiserver /lab/bin/kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$address" \
+start apiserver pausable /lab/bin/kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$address" \
   --tls-cert-file /lab/etc/tls.crt --tls-private-key-file /lab/etc/tls.key --token-auth-file /lab/etc/tokens.csv \
   --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction,OwnerReferencesPermissionEnforcement \
   --service-account-key-file /lab/etc/tls.key --service-account-signing-key-file /lab/etc/tls.key \

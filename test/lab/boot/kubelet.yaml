@@ -2,7 +2,11 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
-featureGates: {KubeletInUserNamespace: true} # Carry on when sysctls and OOM scores cannot be set.
+featureGates:
+  KubeletInUserNamespace: true # Carry on when sysctls and OOM scores cannot be set.
+  KubeletCrashLoopBackOffMax: true
+# A container that tests have killed a few times would otherwise wait for five minutes.
+crashLoopBackOff: {maxContainerRestartPeriod: 5s}
 failSwapOn: false
 clusterDomain: cluster.local
 clusterDNS: [10.99.0.1]

@@ -20,7 +20,16 @@ func faultCommands() []*cobra.Command {
 		onNode("add-disk", "Plug a blank disk into a node, and print its path", addDisk),
 		onDisk("pull-disk", "Take a disk out of a node", (*lab.Lab).PullDisk),
 		onDisk("reinsert-disk", "Put a pulled disk back, with its data", (*lab.Lab).ReinsertDisk),
+		attached("swap-disks NODE DEVICE DEVICE", "Swap the names of two disks of a killed node", cobra.ExactArgs(3), func(ctx context.Context, l *lab.Lab, args []string) error {
+			return l.SwapDisks(ctx, args[0], args[1], args[2])
+		}),
+		onLab("stop-api", "Kill the API server, and keep it down", (*lab.Lab).StopAPIServer),
+		onLab("start-api", "Start the API server again", (*lab.Lab).StartAPIServer),
 	}
+}
+
+func onLab(verb, short string, do func(*lab.Lab, context.Context) error) *cobra.Command {
+	return attached(verb, short, cobra.NoArgs, func(ctx context.Context, l *lab.Lab, _ []string) error { return do(l, ctx) })
 }
 
 func onNode(verb, short string, do func(*lab.Lab, context.Context, string) error) *cobra.Command {
