@@ -16,8 +16,9 @@ import (
 func DataDir(id string) string { return "/var/lib/ceph/osd/ceph-" + id }
 
 // Activate fills an OSD's data folder from the label of its disk.
-func Activate(ctx context.Context, id, device string) error {
-	if _, err := os.Stat(device); err != nil {
+func Activate(ctx context.Context, id, uuid, lastPath string) error {
+	device, err := findOSD(ctx, uuid, lastPath)
+	if err != nil {
 		return fmt.Errorf("no disk found with OSD ID %s: %w", id, err)
 	}
 	dir := DataDir(id)
@@ -37,6 +38,20 @@ func Activate(ctx context.Context, id, device string) error {
 		return err
 	}
 	return run(ctx, "chown", "--recursive", "ceph:ceph", dir, device)
+}
+
+// findOSD looks at the other disks, as Rook does, if the one with the last known name is not the OSD's.
+func findOSD(ctx context.Context, uuid, lastPath string) (string, error) {
+	disks, err := listDisks()
+	if err != nil {
+		return "", err
+	}
+	for _, d := range append([]disk{{name: filepath.Base(lastPath)}}, disks...) {
+		if label, ok := d.label(ctx); ok && label.UUID == uuid {
+			return d.path(), nil
+		}
+	}
+	return "", fmt.Errorf("none has the uuid %s", uuid)
 }
 
 func run(ctx context.Context, program string, args ...string) error {

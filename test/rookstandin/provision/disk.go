@@ -63,18 +63,28 @@ func (d disk) blank(ctx context.Context) bool {
 	return ok && exit.ExitCode() == nothingFound
 }
 
-// osd reads the disk's BlueStore label, and tells whether it is that of an OSD of the cluster.
-func (d disk) osd(ctx context.Context, fsid string) (OSD, bool) {
-	var labels map[string]struct {
-		UUID string `json:"osd_uuid"`
-		FSID string `json:"ceph_fsid"`
-		ID   string `json:"whoami"`
-	}
+type label struct {
+	UUID string `json:"osd_uuid"`
+	FSID string `json:"ceph_fsid"`
+	ID   string `json:"whoami"`
+}
+
+// label reads the disk's BlueStore label, if it has one.
+func (d disk) label(ctx context.Context) (label, bool) {
+	var labels map[string]label
 	out, err := cephcli.Output(exec.CommandContext(ctx, "ceph-bluestore-tool", "show-label", "--dev", d.path()))
 	if err != nil || json.Unmarshal([]byte(out), &labels) != nil {
+		return label{}, false
+	}
+	return labels[d.path()], true
+}
+
+// osd tells whether the disk has the label of an OSD of the cluster.
+func (d disk) osd(ctx context.Context, fsid string) (OSD, bool) {
+	label, ok := d.label(ctx)
+	if !ok {
 		return OSD{}, false
 	}
-	label := labels[d.path()]
 	id, err := strconv.Atoi(label.ID)
 	found := OSD{ID: id, Cluster: "ceph", UUID: label.UUID, Class: d.kind, Type: d.kind, Path: d.path(), Mode: "raw", Store: "bluestore"}
 	return found, err == nil && label.FSID == fsid

@@ -36,7 +36,7 @@ func run(ctx context.Context, args []string) error {
 	case len(args) == 2 && args[0] == "provision":
 		return prepare(ctx, args[1])
 	case len(args) == 1 && args[0] == "activate":
-		return provision.Activate(ctx, os.Getenv("ROOK_OSD_ID"), os.Getenv("ROOK_BLOCK_PATH"))
+		return provision.Activate(ctx, os.Getenv("ROOK_OSD_ID"), os.Getenv("ROOK_OSD_UUID"), os.Getenv("ROOK_BLOCK_PATH"))
 	default:
 		return errors.New("usage: rookstandin operator RELEASE | provision ORDER | activate")
 	}
