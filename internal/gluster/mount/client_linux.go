@@ -67,7 +67,9 @@ func (c Client) run(ctx context.Context) error {
 	loaded := c.volfile()
 	// The pool's own options come later, and so win.
 	defaults := []string{"--no-daemon", "--log-file=-", "--log-level=WARNING", "--fs-display-name=stowage:" + c.Pool}
-	client := exec.CommandContext(ctx, "glusterfs", slices.Concat(defaults, args, c.Flags, hiding, []string{c.Point})...)
+	// In the foreground, glusterfs never waits for the child that mounts for it. This has the kernel reap that.
+	program := []string{"--ignore-signal=CHLD", "glusterfs"}
+	client := exec.CommandContext(ctx, "env", slices.Concat(program, defaults, args, c.Flags, hiding, []string{c.Point})...)
 	client.Stderr = volfile.Redact(os.Stderr)
 	client.Cancel = func() error { return errors.Join(Detach(c.Point), client.Process.Signal(syscall.SIGTERM)) }
 	client.WaitDelay = shutdownGrace

@@ -51,6 +51,7 @@ func provisioner(s settings.Settings) *appsv1.Deployment {
 	pod := podOf(s, Provisioner, "96Mi", "--namespace="+s.Namespace)
 	pod.Containers[0].Ports = settings.MetricsPorts()
 	pod.PriorityClassName = "system-cluster-critical"
+	pod.ShareProcessNamespace = new(true) // for a process 1 that reaps the orphan that each mount leaves
 	pod.SecurityContext = &corev1.PodSecurityContext{Sysctls: volfile.Sysctls()}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{
