@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= stowage:$(subst +,_,$(VERSION))
 
-.PHONY: faults mutants browser screenshot demo e2e e2e-gluster e2e-lab guest image lab-up lab-down build test fuzz bench lint generate check-generated
+.PHONY: faults mutants browser screenshot demo e2e e2e-gluster e2e-lab soak guest image lab-up lab-down build test fuzz bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -75,6 +75,14 @@ e2e-gluster: ## Those on real bricks, with no cluster
 
 e2e-lab: ## Those in a new lab
 	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
+
+SEED ?= 1
+FAULTS ?= 200
+LIMIT ?= 2h
+
+soak: ## Faults under checksumming writers, in a new lab (needs root; see docs/lab.md)
+	STOWAGE_SOAK_SEED='$(SEED)' STOWAGE_SOAK_FAULTS='$(FAULTS)' STOWAGE_SOAK_LIMIT='$(LIMIT)' STOWAGE_SOAK_KINDS='$(KINDS)' \
+	go test -tags e2e -count 1 -timeout 0 -v -run '^TestSoak$$' ./test/e2e
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo

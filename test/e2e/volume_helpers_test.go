@@ -131,20 +131,6 @@ func (u user) awaitHealed(pool string) {
 	u.stowage("pool", "heal", pool, "--wait")
 }
 
-// writeLoop appends to one file that it keeps open, and makes new ones. It notes a
-// checksum, outside the volume, only once fsync has returned, and ends at the first error.
-const writeLoop = `
-exec 3>>/data/journal
-for ((i = 0; ; i++)); do
-  [ ! -e /tmp/stop ] || exit 0
-  head -c 64K /dev/urandom >/tmp/block
-  dd if=/tmp/block of=/data/file-$i conv=fsync status=none
-  echo $i >&3
-  sync /dev/fd/3
-  echo "$(sha256sum </tmp/block | cut -c-64)  file-$i" >>/tmp/acknowledged
-  sleep 0.2
-done`
-
 // A writer keeps writing to a pod's volume, and knows what was acknowledged.
 type writer struct {
 	u   user
@@ -154,7 +140,8 @@ type writer struct {
 func (u user) startWriter(pod *corev1.Pod) writer {
 	u.Helper()
 	u.shell(pod, `rm -f /tmp/{stop,ended}; : >/tmp/acknowledged
-(set +e; bash -euo pipefail -c "$1"; echo $? >/tmp/ended) </dev/null &>/tmp/errors &`, writeLoop)
+(set +e; "$@" < <(until [ -e /tmp/stop ]; do sleep 0.2; done) >>/tmp/acknowledged; echo $? >/tmp/ended) </dev/null &>/tmp/errors &`,
+		rig.FileWriter(rig.DataPath, 64<<10, 1, 200*time.Millisecond)...)
 	w := writer{u, pod}
 	w.goesOn()
 	return w
@@ -182,8 +169,10 @@ func (w writer) finish() (verify func(reader *corev1.Pod)) {
 	w.u.Helper()
 	sums := w.u.shell(w.pod, `touch /tmp/stop; until [ -s /tmp/ended ]; do sleep 0.2; done
 [ "$(</tmp/ended)" = 0 ] || { cat /tmp/errors >&2; exit 1; }; cat /tmp/acknowledged`)
+	count := strings.Count(sums, "\n")
 	return func(reader *corev1.Pod) {
 		w.u.Helper()
-		w.u.shell(reader, `cd /data; printf %s "$1" | sha256sum --check --quiet >&2; seq 0 $(($2 - 1)) | cmp - journal >&2`, sums, fmt.Sprint(strings.Count(sums, "\n")))
+		w.u.shell(reader, `printf %s "$1" | "${@:3}"; [ "$(wc -l </data/journal)" = "$2" ]`,
+			append([]string{sums, fmt.Sprint(count)}, rig.FileChecker(rig.DataPath, count)...)...)
 	}
 }

@@ -10,12 +10,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
 	"github.com/stowage-dev/stowage/test/rig"
 )
@@ -31,10 +29,7 @@ func rawBlock(claim *corev1.PersistentVolumeClaim) {
 // imageClass makes a class for file-system images in a pool.
 func (u user) imageClass(pool string) string {
 	u.Helper()
-	class := &storagev1.StorageClass{
-		ObjectMeta: metav1.ObjectMeta{Name: pool + "-images"}, Provisioner: v1alpha1.PoolDriver, AllowVolumeExpansion: new(true),
-		Parameters: map[string]string{"pool": pool, "volumeKind": "Image"}, MountOptions: []string{"noatime"},
-	}
+	class := rig.NewImageClass(pool)
 	u.must(u.rig.Client.Create(u.Context(), class))
 	u.Cleanup(func() { u.discard(class) })
 	return class.Name

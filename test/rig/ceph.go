@@ -15,6 +15,17 @@ func (r *Rig) Toolbox(ctx context.Context, args ...string) *exec.Cmd {
 	return r.Kubectl(ctx, append([]string{"exec", "--stdin", "-n", Namespace, "toolbox", "--"}, args...)...)
 }
 
+// RenewToolbox replaces the toolbox, which knows only the monitors that there were at its start.
+func (r *Rig) RenewToolbox(ctx context.Context) error {
+	if _, err := Output(r.Kubectl(ctx, "delete", "pod", "-n", Namespace, "toolbox", "--ignore-not-found")); err != nil {
+		return err
+	}
+	if err := r.create(ctx, files, "files/toolbox.yaml"); err != nil {
+		return err
+	}
+	return Wait(ctx, "the toolbox", func(ctx context.Context) error { return r.Toolbox(ctx, "true").Run() })
+}
+
 // Ceph runs `ceph` as the administrator.
 func (r *Rig) Ceph(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)

@@ -32,13 +32,22 @@ func (r *Rig) objects(ctx context.Context, verb string, o Objects, args ...strin
 	return r.Toolbox(ctx, append([]string{"python3", "-c", objectsProgram, verb, o.Pool, o.prefix}, args...)...)
 }
 
-func newObjects(pool string) Objects { return Objects{Pool: pool, prefix: rand.Text()[:8] + "-"} }
+// NewObjects returns an empty set, whose names no other set has.
+func NewObjects(pool string) Objects {
+	return Objects{Pool: pool, Sums: map[string]string{}, prefix: rand.Text()[:8] + "-"}
+}
+
+// Writer is a program for the toolbox that adds 16 KiB to the set after each pause, until its standard
+// input ends. It prints "NAME SHA256" for each acknowledged object. Each run needs a series of its own.
+func (o Objects) Writer(series string, pause time.Duration) []string {
+	return []string{"python3", "-c", objectsProgram, "write", o.Pool, o.prefix + series, strconv.Itoa(16 << 10), strconv.Itoa(math.MaxInt32), fmt.Sprint(pause.Seconds())}
+}
 
 // WriteObjects writes count objects of size bytes.
 func (r *Rig) WriteObjects(ctx context.Context, pool string, count, size int) (Objects, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	written := newObjects(pool)
+	written := NewObjects(pool)
 	out, err := Output(r.objects(ctx, "write", written, strconv.Itoa(size), strconv.Itoa(count), "0"))
 	written.Sums = parseSums(out)
 	return written, err
@@ -46,9 +55,9 @@ func (r *Rig) WriteObjects(ctx context.Context, pool string, count, size int) (O
 
 // KeepWriting starts a client that writes 16 KiB five times a second, until stop is called.
 func (r *Rig) KeepWriting(ctx context.Context, pool string) (stop func() (Objects, error), err error) {
-	written := newObjects(pool)
+	written := NewObjects(pool)
 	ctx, cancel := context.WithCancel(ctx)
-	cmd := r.objects(ctx, "write", written, strconv.Itoa(16<<10), strconv.Itoa(math.MaxInt32), "0.2")
+	cmd := r.Toolbox(ctx, written.Writer("", 200*time.Millisecond)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	stdin, err := cmd.StdinPipe()

@@ -5,6 +5,7 @@ package rig
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -77,13 +79,24 @@ func Up(ctx context.Context) (*Rig, error) {
 
 // LoadStowage builds the working tree into Binary, and into an image on every node.
 func (r *Rig) LoadStowage(ctx context.Context) error {
-	// Without version control's stamp the program's version is "dev", and so is its default image's tag.
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Binary, "github.com/stowage-dev/stowage/cmd/stowage")
+	return r.loadStowage(ctx, r.Binary, "dev")
+}
+
+// LoadRelease is LoadStowage under another version, and so with another image. The result drives the lab with that program.
+func (r *Rig) LoadRelease(ctx context.Context, version string) (*Rig, error) {
+	release := *r
+	release.Binary += "-" + version
+	return &release, r.loadStowage(ctx, release.Binary, version)
+}
+
+func (r *Rig) loadStowage(ctx context.Context, path, version string) error {
+	const module = "github.com/stowage-dev/stowage"
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w -X "+module+"/internal/version.release="+version, "-o", path, module+"/cmd/stowage")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := tools.Run(build); err != nil {
 		return err
 	}
-	binary, err := os.ReadFile(r.Binary)
+	binary, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -91,7 +104,7 @@ func (r *Rig) LoadStowage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	img, err := image.Stowage(lab.StowageImageName, runtime.GOARCH, binary, root)
+	img, err := image.Stowage("stowage:"+version, runtime.GOARCH, binary, root)
 	if err != nil {
 		return err
 	}
@@ -112,6 +125,21 @@ func (r *Rig) command(ctx context.Context, program string, args []string) *exec.
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+r.Kubeconfig())
 	return cmd
+}
+
+// InPod returns a command that runs in a pod's first container. It goes through
+// the node's runtime, so it lasts through a cut link or an outage of the API server.
+func (r *Rig) InPod(ctx context.Context, key client.ObjectKey, args ...string) (*exec.Cmd, error) {
+	var pod corev1.Pod
+	if err := r.Client.Get(ctx, key, &pod); err != nil {
+		return nil, err
+	}
+	containers := pod.Status.ContainerStatuses
+	if len(containers) == 0 || containers[0].State.Running == nil {
+		return nil, fmt.Errorf("pod %s does not run", key)
+	}
+	id := strings.TrimPrefix(containers[0].ContainerID, "containerd://")
+	return r.Command(ctx, pod.Spec.NodeName, append([]string{"ctr", "--namespace=k8s.io", "task", "exec", "--exec-id", rand.Text(), id}, args...)...)
 }
 
 // Output runs a command and returns its standard output. An error holds its standard error.

@@ -7,10 +7,12 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/test/lab"
 )
 
@@ -26,6 +28,14 @@ func NewClaim(name, class, size string) *corev1.PersistentVolumeClaim {
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(size)}},
 		},
+	}
+}
+
+// NewImageClass describes a class for file-system images in a pool.
+func NewImageClass(pool string) *storagev1.StorageClass {
+	return &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: pool + "-images"}, Provisioner: v1alpha1.PoolDriver, AllowVolumeExpansion: new(true),
+		Parameters: map[string]string{"pool": pool, "volumeKind": "Image"}, MountOptions: []string{"noatime"},
 	}
 }
 
@@ -83,6 +93,6 @@ func (r *Rig) StartPods(ctx context.Context, pods ...*corev1.Pod) error {
 
 // Shell runs a fixed script in a pod, with any further arguments as $1 and on.
 func (r *Rig) Shell(ctx context.Context, pod *corev1.Pod, script string, args ...string) (string, error) {
-	line := []string{"exec", "--namespace", pod.Namespace, pod.Name, "--", "bash", "-euo", "pipefail", "-c", script, "script"}
-	return Output(r.Kubectl(ctx, append(line, args...)...))
+	line := []string{"exec", "--namespace", pod.Namespace, pod.Name, "--"}
+	return Output(r.Kubectl(ctx, append(line, bash(script, args...)...)...))
 }
