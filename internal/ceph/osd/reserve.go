@@ -25,6 +25,13 @@ func wantsDisk(r *v1alpha1.OSDRemoval) bool {
 
 func starting(r *v1alpha1.OSDRemoval) bool { return r.Status.Step == v1alpha1.StepStarting }
 
+// holdsNewDisk tells whether a new disk has yet to pass to the drive group, which until then is below its limit.
+func holdsNewDisk(r *v1alpha1.OSDRemoval, node *v1alpha1.StorageNode) bool {
+	return slices.ContainsFunc(node.Spec.Claims, func(c v1alpha1.Claim) bool {
+		return claim.Of(v1alpha1.ClaimOSDRemoval, r.Name)(c) && c.DiskID == newDiskOf(r, c.Role)
+	})
+}
+
 // reserveNewDisks gives a replacement first pick of its host's blank disks, over drive groups and over Rook.
 func (p *pass) reserveNewDisks(ctx context.Context) error {
 	return p.reserve(ctx, []*v1alpha1.OSDRemoval{p.removal})
@@ -42,7 +49,8 @@ func (p *pass) reserve(ctx context.Context, self []*v1alpha1.OSDRemoval) error {
 	}
 	onHost = append(onHost, self...)
 	err = p.changeClaims(ctx, func(node *v1alpha1.StorageNode) error {
-		switch names, want := node.Spec.AwaitingDisk, slices.ContainsFunc(self, wantsDisk); {
+		want := slices.ContainsFunc(self, func(r *v1alpha1.OSDRemoval) bool { return wantsDisk(r) || starting(r) && holdsNewDisk(r, node) })
+		switch names := node.Spec.AwaitingDisk; {
 		case !want:
 			node.Spec.AwaitingDisk = slices.DeleteFunc(names, func(name string) bool { return name == p.removal.Name })
 		case !slices.Contains(names, p.removal.Name):
