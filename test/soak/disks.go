@@ -41,7 +41,7 @@ func (s *soak) swapNames(ctx context.Context, f Fault) error {
 
 // fullCeph lowers the ratio at which OSDs are full until they are. Ceph then holds all writes back.
 func (s *soak) fullCeph(ctx context.Context, _ Fault) error {
-	if _, err := s.rig.Ceph(ctx, "osd", "set-full-ratio", "0.0001"); err != nil {
+	if err := s.setFullRatios(ctx, 0.0001, 0.0001, 0.0001); err != nil {
 		return err
 	}
 	err := s.await(ctx, "a full OSD", func(ctx context.Context) error {
@@ -51,9 +51,15 @@ func (s *soak) fullCeph(ctx context.Context, _ Fault) error {
 		}
 		return err
 	})
-	err = errors.Join(err, s.endure(ctx, moment, func(w *writer) bool { return w.volume != nil }))
-	_, undone := s.rig.Ceph(ctx, "osd", "set-full-ratio", "0.95")
-	return errors.Join(err, undone)
+	return errors.Join(err, s.endure(ctx, moment, func(w *writer) bool { return w.volume != nil }), s.setFullRatios(ctx, 0.85, 0.9, 0.95))
+}
+
+// setFullRatios sets all three, since an OSD raises each to the one before.
+func (s *soak) setFullRatios(ctx context.Context, near, backfill, full float64) error {
+	const script = `ceph osd set-nearfull-ratio "$1"; ceph osd set-backfillfull-ratio "$2"; ceph osd set-full-ratio "$3"`
+	return s.await(ctx, "Ceph to take the ratios", func(ctx context.Context) error {
+		return s.kubectl(ctx, "exec", "--namespace", rig.Namespace, "toolbox", "--", "bash", "-ec", script, "script", fmt.Sprint(near), fmt.Sprint(backfill), fmt.Sprint(full))
+	})
 }
 
 // fullBrick takes a brick's free room with a file beside Gluster's root. That is allocated and never written, so the host's disk keeps its room.
