@@ -4,7 +4,6 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -44,15 +43,34 @@ func (r *Rig) Swap(ctx context.Context, id int, old lab.Disk) (lab.Disk, error) 
 
 // DiskOf finds the disk that an OSD last ran on.
 func (r *Rig) DiskOf(ctx context.Context, id int) (lab.Disk, error) {
-	var metadata struct{ Hostname, Devices string }
-	if err := r.CephJSON(ctx, &metadata, "osd", "metadata", fmt.Sprint(id)); err != nil {
-		return lab.Disk{}, err
+	disks, err := r.DisksOfOSDs(ctx)
+	disk, found := disks[id]
+	if err == nil && !found {
+		err = fmt.Errorf("osd.%d is on no disk of the lab", id)
 	}
-	disks, err := r.Disks(metadata.Hostname)
-	for _, disk := range disks {
-		if disk.Path == "/dev/"+metadata.Devices {
-			return disk, nil
+	return disk, err
+}
+
+// DisksOfOSDs finds the disk that each OSD last ran on.
+func (r *Rig) DisksOfOSDs(ctx context.Context) (map[int]lab.Disk, error) {
+	var reports []struct {
+		ID                int
+		Hostname, Devices string
+	}
+	if err := r.CephJSON(ctx, &reports, "osd", "metadata"); err != nil {
+		return nil, err
+	}
+	found := map[int]lab.Disk{}
+	for _, report := range reports {
+		disks, err := r.Disks(report.Hostname)
+		if err != nil {
+			return nil, err
+		}
+		for _, disk := range disks {
+			if disk.Path == "/dev/"+report.Devices {
+				found[report.ID] = disk
+			}
 		}
 	}
-	return lab.Disk{}, errors.Join(err, fmt.Errorf("osd.%d is on %s of %s, which is no disk of the lab", id, metadata.Devices, metadata.Hostname))
+	return found, nil
 }

@@ -92,7 +92,8 @@ func (s *soak) inventory(ctx context.Context) (inventory, error) {
 func (s *soak) disksInUse(ctx context.Context) (inventory, error) {
 	pool, errPool := s.pool(ctx, replicated)
 	osds, errOSDs := s.rig.OSDs(ctx)
-	if err := errors.Join(errPool, errOSDs); err != nil {
+	disks, errDisks := s.rig.DisksOfOSDs(ctx)
+	if err := errors.Join(errPool, errOSDs, errDisks); err != nil {
 		return nil, err
 	}
 	found := inventory{}
@@ -100,11 +101,7 @@ func (s *soak) disksInUse(ctx context.Context) (inventory, error) {
 		found[brick.DiskID] = role{use: forBrick}
 	}
 	for _, osd := range osds {
-		disk, err := s.rig.DiskOf(ctx, osd.ID)
-		if err != nil {
-			return nil, err
-		}
-		found[identity(disk)] = role{use: forOSD, osd: osd.ID, uuid: osd.UUID}
+		found[identity(disks[osd.ID])] = role{use: forOSD, osd: osd.ID, uuid: osd.UUID}
 	}
 	return found, nil
 }

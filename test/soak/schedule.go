@@ -51,14 +51,14 @@ const (
 var weights = map[Kind]int{
 	Reboot: 1, SwapNames: 1, CutLink: 2, APIOutage: 1, Upgrade: 1, UpgradeBricks: 1,
 	FullCeph: 1, FullBrick: 2, PullOSD: 1, PullBrick: 2, ReplaceOSD: 1, ReplaceBrick: 1,
-	KillOSD: 4, KillMon: 2, KillMgr: 2, KillServer: 6, KillHealer: 3, KillClient: 1,
-	KillOperator: 4, KillAgent: 3, KillBrick: 4, KillPlugin: 4, KillProvisioner: 3, KillHolder: 1,
+	KillOSD: 6, KillMon: 3, KillMgr: 3, KillServer: 9, KillHealer: 5, KillClient: 1,
+	KillOperator: 6, KillAgent: 5, KillBrick: 6, KillPlugin: 5, KillProvisioner: 4, KillHolder: 1,
 	FreezeOSD: 1, FreezeMon: 1, FreezeMgr: 1, FreezeServer: 2, FreezeHealer: 2, FreezeClient: 2,
 	FreezeBrick: 2, FreezeHolder: 2, FreezeStowage: 2,
 }
 
 // roundLength is the number of faults that one node suffers before all is healed.
-const roundLength = 10
+const roundLength = 15
 
 // A Fault is one entry of a schedule.
 type Fault struct {
