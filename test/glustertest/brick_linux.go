@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -75,8 +78,11 @@ func (b *Brick) Signal(signal syscall.Signal) {
 
 // Child returns the id of the role's process with this name, or 0.
 func (b *Brick) Child(name string) int {
-	for pid, p := range processes() {
-		if p.name == name && p.parent == b.role.Process.Pid {
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range stats {
+		stat, _ := os.ReadFile(path) // a process may end meanwhile
+		if fields := strings.Fields(string(stat)); len(fields) > 3 && fields[1] == "("+name+")" && fields[3] == strconv.Itoa(b.role.Process.Pid) {
+			pid, _ := strconv.Atoi(fields[0])
 			return pid
 		}
 	}

@@ -220,16 +220,33 @@ func (h *host) stop(pod string, v *csi.Volume) error {
 // killClient kills the FUSE client. The sandbox's /proc has only this test's own processes.
 func (h *host) killClient() {
 	h.t.Helper()
+	must(h.t, unix.Kill(h.clientPID(), unix.SIGKILL))
+}
+
+// clientHasChildren counts zombies too.
+func (h *host) clientHasChildren() bool {
+	h.t.Helper()
+	parent := fmt.Sprintf("\nPPid:\t%d\n", h.clientPID())
+	all, _ := filepath.Glob("/proc/[0-9]*/status")
+	return slices.ContainsFunc(all, func(path string) bool {
+		status, _ := os.ReadFile(path) // a process may end meanwhile
+		return strings.Contains(string(status), parent)
+	})
+}
+
+func (h *host) clientPID() int {
+	h.t.Helper()
 	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, path := range lines {
 		var pid int
 		if line, _ := os.ReadFile(path); strings.HasPrefix(string(line), "glusterfs\x00") && strings.Contains(string(line), h.client.Point) {
 			_, err := fmt.Sscanf(path, "/proc/%d/", &pid)
-			must(h.t, errors.Join(err, unix.Kill(pid, unix.SIGKILL)))
-			return
+			must(h.t, err)
+			return pid
 		}
 	}
 	h.t.Fatal("the host has no FUSE client")
+	return 0
 }
 
 // fileIn is a place to write in a published volume of any kind.

@@ -117,7 +117,7 @@ func TestADeadClientIsReplacedAndItsPodsAreNamed(t *testing.T) {
 		data[name], err = write(fileIn(a.mustStart(name, volumes[name]), volumes[name]), mib)
 		must(t, err)
 	}
-	glustertest.Eventually(t, "the client's mount agent to be reaped", func() bool { return !glustertest.HasZombie("glusterfs") })
+	glustertest.Eventually(t, "the client's mount agent to be reaped", func() bool { return !a.clientHasChildren() })
 	a.killClient()
 	for name := range volumes {
 		d.cluster.await(t, node.ReasonMountLost+" "+name)
