@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/bundle/redact"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/doctor"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -134,7 +134,7 @@ func (a *archive) addList(ctx context.Context, name, apiVersion, kind string, ke
 		}
 		for i := range page.Items {
 			if item := &page.Items[i]; keep == nil || keep(item) {
-				document, err := yaml.Marshal(redact.Value(item.Object))
+				document, err := printable.YAML(redact.Value(item.Object))
 				a.leaveOut(kind+" "+item.GetName(), err)
 				documents.WriteString("---\n")
 				documents.Write(document)
