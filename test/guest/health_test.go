@@ -5,6 +5,7 @@ package guest
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,7 +67,7 @@ func TestDisksTellTheirHealth(t *testing.T) {
 			t.Errorf("%s on %s: %v (-want +got)\n%s", c.disk.Path(), c.disk.Transport, err, diff)
 		}
 	}
-	if got, err := askHealth(t, newDisk(t).look(t)); err == nil {
-		t.Errorf("a SCSI disk without SMART is %+v", got)
+	if got, err := askHealth(t, newDisk(t).look(t)); err == nil || !strings.Contains(err.Error(), "has no SMART") {
+		t.Errorf("a SCSI disk without SMART is %+v: %v", got, err)
 	}
 }

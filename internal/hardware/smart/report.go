@@ -21,6 +21,12 @@ type report struct {
 			String string `json:"string"`
 		} `json:"messages"`
 	} `json:"smartctl"`
+	Device struct {
+		Protocol string `json:"protocol"`
+	} `json:"device"`
+	Support struct {
+		Enabled bool `json:"enabled"`
+	} `json:"smart_support"`
 	Status *struct {
 		Passed bool `json:"passed"`
 		SCSI   struct {

@@ -45,7 +45,7 @@ func arguments(disk *v1alpha1.Disk) []string {
 	case disk.Vendor == "ATA":
 		args = append(args, "--device=sat")
 	default:
-		args = append(args, "--device=scsi", "--log=error")
+		args = append(args, "--device=scsi", "--info", "--log=error")
 	}
 	if !disk.Rotational {
 		args = append(args, "--log=ssd")
@@ -62,7 +62,9 @@ func parse(out []byte) (v1alpha1.DiskHealth, error) {
 		return v1alpha1.DiskHealth{}, ErrAsleep
 	}
 	health := r.health()
-	if r.Status != nil || health.Ailing() {
+	// Any SCSI device that reports no exception passes, such as a RAID controller's volume, which never reports one.
+	watchful := r.Device.Protocol != "SCSI" || r.Support.Enabled
+	if r.Status != nil && watchful || health.Ailing() {
 		return health, nil
 	}
 	if len(r.Smartctl.Messages) > 0 {

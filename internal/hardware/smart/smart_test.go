@@ -46,6 +46,9 @@ func TestVerdicts(t *testing.T) {
 		passed + `,"scsi_grown_defect_list":1000,"scsi_error_counter_log":{"read":{"total_uncorrected_errors":2}}`: "Warn[1000 or more grown defects 1 or more uncorrected errors] 1000",
 		`"smart_status":{"passed":false,"scsi":{"ie_string":"SERVO IMPENDING FAILURE"}}`:                           "Fail[SERVO IMPENDING FAILURE] 0",
 
+		passed + `,"device":{"protocol":"SCSI"},"smart_support":{"enabled":true}`:    "Good[] 0",
+		passed + `,"device":{"protocol":"SCSI"},"smart_support":{"available":false}`: "error: it has no SMART",
+
 		`"smartctl":{"exit_status":3}`:                                       "error: " + ErrAsleep.Error(),
 		`"smartctl":{"exit_status":4}`:                                       "error: it has no SMART, or has it switched off",
 		`"smartctl":{"exit_status":2,"messages":[{"string":"open failed"}]}`: "error: open failed",
@@ -59,9 +62,9 @@ func TestVerdicts(t *testing.T) {
 
 func TestTheProtocolIsNeverGuessed(t *testing.T) {
 	for want, disk := range map[string]v1alpha1.Disk{
-		"--device=nvme /dev/nvme0n1":                   {Name: "nvme0n1", Transport: "nvme"},
-		"--device=sat /dev/sda":                        {Name: "sda", Transport: "sas", Vendor: "ATA", Rotational: true},
-		"--device=scsi --log=error --log=ssd /dev/sdb": {Name: "sdb", Transport: "sas", Vendor: "HGST"},
+		"--device=nvme /dev/nvme0n1":                          {Name: "nvme0n1", Transport: "nvme"},
+		"--device=sat /dev/sda":                               {Name: "sda", Transport: "sas", Vendor: "ATA", Rotational: true},
+		"--device=scsi --info --log=error --log=ssd /dev/sdb": {Name: "sdb", Transport: "sas", Vendor: "HGST"},
 	} {
 		if got := strings.Join(arguments(&disk), " "); !strings.HasSuffix(got, "--nocheck=standby,3 "+want) {
 			t.Errorf("got %s, want it to end in %s", got, want)
