@@ -48,6 +48,8 @@ func checkHealth(r *Result, c *Cluster) {
 		}
 		finding := r.found(severity, "CephHealth", c.String(), "%s: %s", code, details[code].Message)
 		switch {
+		case code == "OSD_OUT_OF_ORDER_FULL":
+			finding.fix("Put Ceph's ratios back in rising order: nearfull, backfillfull, full. `ceph osd dump` shows them.")
 		case strings.HasSuffix(code, "FULL"):
 			finding.fix(addOSDs, c.previewOSDs()...)
 		case strings.HasSuffix(code, "_DOWN"):

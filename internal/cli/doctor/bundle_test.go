@@ -80,7 +80,7 @@ func (w world) plantSecrets() {
 		&corev1.Secret{ObjectMeta: named(rookHome, "rook-ceph-mon"), StringData: map[string]string{"plain": "canary12"}},
 		&corev1.ConfigMap{ObjectMeta: named(rookHome, "rook-vault"), Data: map[string]string{"plain": "canary13"}},
 		&corev1.ConfigMap{ObjectMeta: named(rookHome, "rook-config-override"), Data: map[string]string{"config": "[global]\nrgw keystone admin password = a canary14\nosd_max_backfills = 8\n"}},
-		&corev1.Event{ObjectMeta: named(rookHome, "event"), InvolvedObject: corev1.ObjectReference{Namespace: rookHome}, Message: "mount failed: secret=canary15", LastTimestamp: metav1.Now()},
+		&corev1.Event{ObjectMeta: named(rookHome, "event"), InvolvedObject: corev1.ObjectReference{Namespace: rookHome}, Message: "mount failed: secret=canary15 \u0090", LastTimestamp: metav1.Now()},
 	)
 	w.patch(cluster(), `spec: {cephConfig: {global: {rgw_crypt_default_encryption_key: canary16}}, security: {kms: {connectionDetails: {VAULT_TOKEN: canary17}}}}`)
 	// That reaches doctor's findings too.

@@ -126,6 +126,8 @@ spec:
     versions: {overall: {old: 1, new: 2}}
     details:
       OSD_DOWN: {severity: HEALTH_WARN, message: 1 osds down}
+      OSD_NEARFULL: {severity: HEALTH_WARN, message: 1 nearfull osd}
+      OSD_OUT_OF_ORDER_FULL: {severity: HEALTH_ERR, message: full ratios out of order}
       PG_DAMAGED: {severity: HEALTH_ERR, message: "Possible data damage: 1 pg inconsistent"}`)
 	fenced, removed := daemonDeployment("osd-9", "v1.22.0"), daemonDeployment("osd-20", "v1.18.11")
 	fenced.Labels["ceph.rook.io/do-not-reconcile"], fenced.Labels["ceph-osd-id"] = "true", "9"
