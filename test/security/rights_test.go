@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
@@ -74,7 +75,10 @@ func (l login) may(a act) bool {
 			Verb: a.verb, Group: a.group, Resource: resource, Subresource: sub, Namespace: a.namespace, Name: a.name,
 		}},
 	}, metav1.CreateOptions{})
-	must(l.T, err)
+	if err != nil {
+		l.Error(err)
+		return false
+	}
 	return review.Status.Allowed
 }
 
@@ -169,13 +173,16 @@ func TestEachAccountMayDoWhatThePageSaysAndNothingElse(t *testing.T) {
 	t.Logf("%d accounts, %d requests each", len(made.Items), len(everything))
 }
 
+// compare keeps many questions under way, since a busy machine makes each slow.
 func (l login) compare(acts sets.Set[act], rights []right, anybody login) {
-	for a := range acts {
+	all := acts.UnsortedList()
+	workqueue.ParallelizeUntil(l.Context(), 32, len(all), func(i int) {
+		a := all[i]
 		switch may, said := l.may(a), slices.ContainsFunc(rights, func(r right) bool { return r.allows(a) }); {
 		case said && !may:
 			l.Errorf("docs/security.md allows %+v, and the server does not", a)
 		case may && !said && !anybody.may(a):
 			l.Errorf("the server allows %+v; take the right away, or give its reason in docs/security.md", a)
 		}
-	}
+	})
 }
