@@ -37,7 +37,7 @@ func TestAClaimThatOnlyNamesAnothersVolumeCannotGrowIt(t *testing.T) {
 	w.must(server.Client.Status().Update(t.Context(), other))
 	other.Spec.Resources.Requests = storage(5 << 20)
 	w.must(server.Client.Update(t.Context(), other))
-	if w.pass(w.provisioner.resize, other, 0); w.sizes[pv.Spec.CSI.VolumeHandle] != 1<<20 {
+	if w.pass(w.provisioner.resize, other); w.sizes[pv.Spec.CSI.VolumeHandle] != 1<<20 {
 		t.Errorf("the pools have %v", w.sizes)
 	}
 }
@@ -61,7 +61,7 @@ func TestAForgedIntentErasesNoOtherVolume(t *testing.T) {
 		claim.Spec.VolumeName = pv.Name
 		w.must(server.Client.Update(t.Context(), claim))
 		w.remove(claim)
-		if w.pass(w.provisioner.provision, claim, 0); w.sizes[handle] == 0 || w.exists(claim) {
+		if w.pass(w.provisioner.provision, claim); w.sizes[handle] == 0 || w.exists(claim) {
 			t.Fatalf("after the intent %q, the pools have %v, and the claim %v", forged, w.sizes, claim.Finalizers)
 		}
 	}
@@ -82,7 +82,7 @@ func TestAForgedIntentDoesNotPassForTheClassNamingAPool(t *testing.T) {
 	w := newWorld(t)
 	service := &spy{volumes: w}
 	w.provisioner.service = service
-	if w.pass(w.provisioner.provision, w.forgeIntent("claim", "pool0"), 0); service.asked.GetParameters()[controller.UnnamedPoolParameter] == "" {
+	if w.pass(w.provisioner.provision, w.forgeIntent("claim", "pool0")); service.asked.GetParameters()[controller.UnnamedPoolParameter] == "" {
 		t.Errorf("the service was asked with %v", service.asked.GetParameters())
 	}
 }
