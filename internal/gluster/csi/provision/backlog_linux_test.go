@@ -32,7 +32,7 @@ func TestTheBacklogHasOnlyWhatWaitsForTheProvisioner(t *testing.T) {
 	w.remove(claim)
 	w.setPhase(pv, corev1.VolumeReleased)
 	expect("with a released volume", Backlog{Reclaim: 1})
-	w.pass(w.provisioner.reclaim, pv, 0)
+	w.pass(w.provisioner.reclaim, pv)
 	w.remove(pv)
 	waiting := w.claim("waiting")
 	expect("with a new claim", Backlog{Create: 1})
