@@ -3,11 +3,11 @@ package doctor
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/doctor"
+	"github.com/stowage-dev/stowage/internal/shell"
 )
 
 // alike is how many findings of one reason are shown, since a fault may be on every one of 500 hosts.
@@ -68,23 +68,10 @@ func (s *screen) findings(findings []doctor.Finding, all bool) {
 		s.line("    %s: %s: %s", f.Severity, f.Subject, f.Message)
 		s.line("        %s", f.Fix)
 		if len(f.Command) > 0 {
-			s.line("        $ %s", shellLine(f.Command))
+			s.line("        $ %s", shell.Line(f.Command))
 		}
 	}
 	if hidden > 0 {
 		s.line("    and %d more like these, which -o wide shows", hidden)
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=,@+-]+$`)
-
-// shellLine is for pasting into a POSIX shell, which must take a disk's or an object's name as text.
-func shellLine(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		if words[i] = arg; !plainWord.MatchString(arg) {
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -1,10 +1,11 @@
 package scene
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/stowage-dev/stowage/internal/shell"
 )
 
 // Step is a command that the user may want to run next.
@@ -24,24 +25,8 @@ type Commands struct {
 // step is one Step, or none if an argument could steer the terminal that it is pasted into.
 func (c Commands) step(title string, args ...string) []Step {
 	words := slices.Concat(c.Program, args, c.Flags)
-	for i, word := range words {
-		if strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }) {
-			return nil
-		}
-		words[i] = quote(word)
+	if strings.ContainsFunc(strings.Join(words, ""), func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return nil
 	}
-	return []Step{{title, strings.Join(words, " ")}}
-}
-
-var (
-	plainWord = regexp.MustCompile(`^[-\w./][-\w./:=@+,]*$`)
-	// A backslash goes outside the quotes too, since fish would read it within them.
-	unquotable = strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`)
-)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + unquotable.Replace(word) + "'"
+	return []Step{{title, shell.Line(words)}}
 }

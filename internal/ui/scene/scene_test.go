@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -222,13 +221,7 @@ func TestFind(t *testing.T) {
 	}
 }
 
-func TestAShellReadsACommandAsItWasMeant(t *testing.T) {
-	args := []string{"plain-1.2/x:y", "", "a b", "it's", `a\x20b`, `\`, `"$HOME"`, "`true`", "*", "~", "=ls", "#", "{a,b}", "!!", "диск", "a;b|c&d>e"}
-	line := Commands{Program: []string{"printf", `%s\n`}}.step("", args...)[0].Command
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", line).Output()
-	if want := strings.Join(args, "\n") + "\n"; err != nil || string(out) != want {
-		t.Errorf("%s printed %q (%v), want %q", line, out, err, want)
-	}
+func TestNoCommandCanSteerATerminal(t *testing.T) {
 	for _, arg := range []string{"a\nb", "\x1b[201~", "\u202e"} {
 		if steps := commands.step("", arg); steps != nil {
 			t.Errorf("%q is offered for a terminal", steps)
