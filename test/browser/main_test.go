@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/chromium"
+	"github.com/stowage-dev/stowage/test/tools"
 )
 
 // world is what the tests share.
@@ -30,6 +31,9 @@ type world struct {
 
 // TestPage follows one cluster as it grows, since an API server takes long to start.
 func TestPage(t *testing.T) {
+	if *screenshots != "" {
+		must(t, tools.DebianPackages{"/usr/share/fonts/opentype/inter": "fonts-inter"}.Install(t.Context()))
+	}
 	w := &world{browser: chromium.Start(t), Server: apiserver.New(t, apiserver.Options{})}
 	t.Setenv("KUBECONFIG", rewrite(t, w.Kubeconfig, func(*clientcmdapi.Cluster) {}))
 	w.page = serve(t)

@@ -106,6 +106,7 @@ func (w *world) worksByKeyboard(t *testing.T) {
 func (w *world) fitsNarrowWindow(t *testing.T) {
 	tab := w.open(t, w.page)
 	tab.Click(part("stor-2", "disk /dev/sdd"))
+	tab.Eval(`document.body.style.fontFamily = "DejaVu Sans"`) // the widest that a system is likely to choose
 	for _, width := range []int{360, 1000} {
 		tab.Resize(width, 800)
 		tab.Await("document.documentElement.scrollWidth - document.documentElement.clientWidth", "0")

@@ -34,7 +34,7 @@ func (w *world) has500Hosts(t *testing.T) {
 	}
 	w.create(t, objects...)
 
-	tab := w.open(t, serve(t))
+	tab := w.open(t, serve(t, "--request-timeout", "0"))
 	tab.AwaitText("#figures", "Hosts 500", "1 offline", "Disks 11945")
 	tab.Await(hostsShown+".slice(0, 3)", "bulk-317,bulk-480,stor-2")
 	tab.Await(chromium.All(".dot", "e")+".length", "500")

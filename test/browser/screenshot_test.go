@@ -34,7 +34,8 @@ func (w *world) screenshots(t *testing.T) {
 	tab.Prefer("dark")
 	tab.Resize(1440, 1150)
 	w.keep(t, tab, "dark")
-	tab.Resize(420, 1900)
+	tab.Eval(`document.body.style.fontFamily = "DejaVu Sans"`)
+	tab.Resize(900, 1400)
 	w.keep(t, tab, "narrow")
 }
 
