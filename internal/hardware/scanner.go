@@ -3,6 +3,7 @@ package hardware
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ type Scanner struct {
 	host     Host
 	patience time.Duration
 	disks    map[string]*tracked
+	leftOut  int
 }
 
 // tracked is one entry of /sys/block.
@@ -72,7 +74,17 @@ func (s *Scanner) Scan(ctx context.Context, fresh bool) ([]v1alpha1.Disk, error)
 		}
 	}
 	refuseDuplicates(disks)
-	return disks[:min(len(disks), maxDisks)], nil
+	return s.limit(disks), nil
+}
+
+// limit keeps as many disks as a StorageNode takes, and says so when the number left out changes.
+func (s *Scanner) limit(disks []v1alpha1.Disk) []v1alpha1.Disk {
+	leftOut := max(len(disks)-maxDisks, 0)
+	if leftOut > 0 && leftOut != s.leftOut {
+		slog.Warn("the node has more disks than can be published; the rest cannot be used", "published", maxDisks, "leftOut", leftOut, "first", disks[maxDisks].Name)
+	}
+	s.leftOut = leftOut
+	return disks[:len(disks)-leftOut]
 }
 
 // startLooks starts a look at every disk that is not still busy with the last.

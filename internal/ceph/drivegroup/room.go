@@ -15,6 +15,9 @@ import (
 // maxGroupBytes leaves, of the 1.5 MiB that etcd takes, room for a group's conditions.
 const maxGroupBytes = 1500 << 10
 
+// messageRoom is for the messages of a group's hosts that are stalled, and as much again for the rest.
+const messageRoom reconcile.Room = 128 << 10
+
 // sizeError says how large a list of disks would make the CephCluster.
 type sizeError struct{ disks, bytes int }
 

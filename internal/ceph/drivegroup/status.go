@@ -110,7 +110,7 @@ func urgency(o reconcile.Outcome) int {
 // status works out all of a group's status but its conditions, and the outcome for those.
 func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds osdIndex) (v1alpha1.DriveGroupStatus, reconcile.Outcome, error) {
 	var status v1alpha1.DriveGroupStatus
-	var messages reconcile.Messages
+	waits, stalls := messageRoom, messageRoom
 	outcome := plan.Obstacle
 	for i := range plan.Hosts {
 		host := &plan.Hosts[i]
@@ -122,7 +122,11 @@ func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds 
 		status.WantedOSDs += int32(t.wanted)
 		status.RunningOSDs += int32(t.running)
 		entry := p.hostEntry(plan.Group, host, t, o)
-		entry.Message = messages.Fit(entry.Message, o.Reason)
+		room := &waits
+		if o.Condition == v1alpha1.ConditionStalled {
+			room = &stalls
+		}
+		entry.Message = room.Fit(entry.Message, o.Reason)
 		status.Hosts = append(status.Hosts, entry)
 		if urgency(o) > urgency(outcome) {
 			outcome = o

@@ -95,9 +95,14 @@ func (r *report) addOperator(layouts []v1alpha1.CoreLayout) {
 			continue
 		}
 		node := l.Status.Nodes[at]
-		r.Layout, r.State, r.Message = l.Name, node.State, node.Message
+		// A layout with thousands of nodes has no room for every message, so the keeper's own may be the fuller.
+		if node.Message != "" || node.State != r.State {
+			r.Message = node.Message
+		}
+		r.Layout, r.State = l.Name, node.State
 		for _, warning := range node.Warnings {
-			if !slices.Contains(r.Warnings, warning) {
+			same := func(w v1alpha1.CoreProblem) bool { return w == warning || w.Reason == warning.Message }
+			if !slices.ContainsFunc(r.Warnings, same) {
 				r.Warnings = append(r.Warnings, warning)
 			}
 		}

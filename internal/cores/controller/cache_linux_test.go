@@ -87,7 +87,7 @@ func TestTheStatusOfTheLargestLayoutCanBeStored(t *testing.T) {
 	}
 	shorten(nodes)
 	stored, err := json.Marshal(nodes)
-	if last := nodes[len(nodes)-1]; err != nil || len(stored) > 1<<20 || len(nodes[0].Message) != 2048 || last.Warnings[0].Message != "AllocatableCPU" {
+	if last := nodes[len(nodes)-1]; err != nil || len(stored) > 1400<<10 || len(nodes[0].Message) != 2048 || last.Warnings[0].Message != "AllocatableCPU" {
 		t.Errorf("%d bytes, which end with %+v: %v", len(stored), last, err)
 	}
 }

@@ -50,7 +50,8 @@ func outcome(layout *v1alpha1.CoreLayout) reconcile.Outcome {
 // shorten keeps the status of a layout with thousands of nodes small enough to be stored. States and reasons all stay.
 func shorten(nodes []v1alpha1.CoreLayoutNode) {
 	// Warnings must not crowd out what keeps a node from its layout.
-	var messages, warnings reconcile.Messages
+	const room reconcile.Room = 256 << 10
+	messages, warnings := room, room
 	for i := range nodes {
 		node := &nodes[i]
 		node.Message = messages.Fit(node.Message, "")
