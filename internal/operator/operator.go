@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -33,6 +34,8 @@ func Run(ctx context.Context, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
+	// The heap is mostly the cache, which lasts. By default as much again would be garbage.
+	debug.SetGCPercent(50)
 	cfg, err := config.GetConfig()
 	if err != nil {
 		return err

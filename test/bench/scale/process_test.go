@@ -12,7 +12,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -40,6 +42,7 @@ func (c *cluster) start(args ...string) *process {
 	defer log.Close()
 	p.cmd.Stderr, p.cmd.SysProcAttr = log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	p.cmd.Env = []string{"KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "HOME=" + dir, settings.LogLevelVariable + "=debug"}
+	p.cmd.Env = append(p.cmd.Env, clientFeatures()...)
 	started, ended := make(chan error), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -63,6 +66,11 @@ func (c *cluster) start(args ...string) *process {
 	}
 	c.Cleanup(p.stop)
 	return p
+}
+
+// clientFeatures passes on client-go's switches. KUBE_FEATURE_WatchListClient=false measures as on a server that cannot stream a list.
+func clientFeatures() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "KUBE_FEATURE_") })
 }
 
 // isolate moves this thread into new namespaces, and writes a kubeconfig for a listener there.

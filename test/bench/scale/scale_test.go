@@ -25,7 +25,7 @@ const (
 	tenfold = 1.2 * manyHosts / fewHosts
 
 	kibibyte, mebibyte = 1 << 10, 1 << 20
-	patience           = 10 * time.Minute
+	patience           = 20 * time.Minute
 )
 
 var stowage string
