@@ -30,7 +30,7 @@ spec:
 `
 
 const next = `
-The lab is still running. Try:
+The lab is still running. Follow docs/tutorial.md from here, or try:
 
   export KUBECONFIG=%s
   bin/stowage ps
