@@ -51,7 +51,7 @@ func (s *Service) stage(ctx context.Context, found located, staging string, capa
 		if err != nil {
 			return a, err
 		}
-		if a.current(found) && a.Staging == staging && (a.Kind == volume.Block || table.Has(staging)) {
+		if a.current(found) && a.Staging == staging && (a.Kind == volume.Block || table.Has(staging) && !a.halted(staging)) {
 			return a, nil
 		}
 		if err := s.unstage(a); err != nil {
@@ -98,6 +98,10 @@ func (s *Service) take(a *attachment, found located, options []string) error {
 	// The least that either file system needs: a clone has its source's UUID, and an error must stop further writes.
 	options = append([]string{map[string]string{"xfs": "nouuid", "ext4": "errors=remount-ro"}[found.record.FSType]}, options...)
 	if err := run("mount", "-t", found.record.FSType, "-o", strings.Join(options, ","), a.device(), a.Staging); err != nil {
+		return err
+	}
+	a.Ext4Errors = a.countExt4Errors()
+	if err := save(); err != nil {
 		return err
 	}
 	// A clone may be larger than its source, and nobody asks for that expansion.

@@ -25,6 +25,8 @@ type attachment struct {
 	PoolDevice uint64 `json:"poolDevice"`
 	Loop       int    `json:"loop"`
 	Staging    string `json:"staging"`
+	// Ext4Errors is the count of errors that an ext4 file system had when it was mounted.
+	Ext4Errors string `json:"ext4Errors,omitempty"`
 }
 
 func (a attachment) id() string { return volume.ID{Pool: a.Pool, Name: a.Name}.String() }

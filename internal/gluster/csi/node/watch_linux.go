@@ -63,11 +63,14 @@ func (s *Service) inspect(ctx context.Context, patience time.Duration) error {
 }
 
 // deadDevice returns the device of the former FUSE client that a pod's volume still leads to, or 0.
+// A halted file system is as dead, under whichever client.
 func (s *Service) deadDevice(p publication, table mount.Table) uint64 {
 	device := table[p.Target]
 	if p.Kind.IsFile() {
 		a, _, _ := s.Dirs.attachments().get(p.id()) // inspect reports what cannot be read
-		device = a.PoolDevice
+		if device = a.PoolDevice; a.halted(p.Target) {
+			return device
+		}
 	}
 	if device == table[s.Dirs.PoolMount(p.Pool)] {
 		return 0
@@ -95,7 +98,7 @@ func (s *Service) mend(ctx context.Context, target string) error {
 	}
 	var told error
 	if dead != p.Reported {
-		told = s.tell(ctx, p, dead)
+		told = s.tell(ctx, p, dead, table)
 	}
 	if p.Kind.IsFile() || !table.Has(s.Dirs.PoolMount(p.Pool)) {
 		return told
@@ -107,13 +110,16 @@ func (s *Service) mend(ctx context.Context, target string) error {
 	return errors.Join(told, p.bind(now.store.Path(now.record)))
 }
 
-func (s *Service) tell(ctx context.Context, p publication, dead uint64) error {
+func (s *Service) tell(ctx context.Context, p publication, dead uint64, table mount.Table) error {
 	remedy := "restart this pod's containers, or delete the pod"
 	if p.Kind.IsFile() {
 		remedy = "delete this pod"
 	}
 	slog.Error("a pod has lost its volume, and must restart", "pod", p.Pod, "volume", p.id())
 	message := fmt.Sprintf("The client of pool %s on node %s ended, which cut off volume %s; %s", p.Pool, s.Node, p.id(), remedy)
+	if dead == table[s.Dirs.PoolMount(p.Pool)] {
+		message = fmt.Sprintf("The file system of volume %s stopped after an error, as it does when node %s cannot write to pool %s; %s", p.id(), s.Node, p.Pool, remedy)
+	}
 	if err := s.Cluster.Warn(ctx, p.Pod, ReasonMountLost, message); err != nil {
 		return err
 	}
