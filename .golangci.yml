@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, guest, bench, browser]
+  build-tags: [e2e, guest, bench, browser, release]
   timeout: 30m
 linters:
   default: standard

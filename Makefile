@@ -1,9 +1,17 @@
 export CGO_ENABLED := 0
 
 VERSION ?= dev
-IMAGE ?= stowage:$(subst +,_,$(VERSION))
+# Where `make image` pushes, such as registry.example/stowage. Binaries and the chart then name that image.
+REPOSITORY ?=
+# The folder that will serve dist/, for the krew manifest.
+RELEASE_URL ?= file://$(CURDIR)/dist
+ARCHES ?= amd64 arm64
+SYSTEMS ?= linux darwin windows
 
-.PHONY: faults mutants browser screenshot demo e2e e2e-gluster e2e-lab soak guest image lab-up lab-down build test fuzz bench lint generate check-generated
+repository := $(or $(REPOSITORY),stowage)
+version_package := github.com/stowage-dev/stowage/internal/version
+
+.PHONY: dist e2e-release faults mutants browser screenshot demo e2e e2e-gluster e2e-lab soak guest image lab-up lab-down build test fuzz bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -48,19 +56,31 @@ bench: ## Speed and memory against their targets (most parts need root)
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run
-	go vet -tags e2e,guest,bench,browser ./...
+	go vet -tags e2e,guest,bench,browser,release ./...
 
-generate: ## Deep copies and resource definitions, from api/, and the PrometheusRule, from the alerts
+generate: ## Deep copies, resource definitions, the chart's templates and the PrometheusRule
 	go tool controller-gen object crd paths=./api/... output:crd:dir=deploy/crds
+	go run ./deploy/release/cmd/mkchart
 	{ cat deploy/monitoring/prometheusrule.head; sed '/^#/d; s/^./  &/' deploy/monitoring/alerts.yaml; } >deploy/monitoring/prometheus-operator/prometheusrule.yaml
 
 check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
-	@stale="$$(git status --porcelain -- api deploy/crds deploy/monitoring/prometheus-operator)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
+	@stale="$$(git status --porcelain -- api deploy/crds deploy/chart deploy/monitoring/prometheus-operator)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
 
-image: ## Write the image to bin/stowage-image.tar (needs root)
-	GOOS=linux go build -ldflags '-s -w -X github.com/stowage-dev/stowage/internal/version.release=$(VERSION)' -o bin/linux/stowage ./cmd/stowage
-	GOOS= GOARCH= go run ./deploy/image/cmd/mkimage '$(IMAGE)' bin/linux/stowage bin/stowage-image.tar
+bin/%/stowage: FORCE
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build -trimpath -o $@ \
+		-ldflags '-s -w -X $(version_package).release=$(VERSION) -X $(version_package).repository=$(repository)' ./cmd/stowage
+FORCE:
+
+image: $(ARCHES:%=bin/linux-%/stowage) ## Write bin/linux-*/stowage-image.tar, and push to REPOSITORY if it is set (needs root)
+	go run ./deploy/image/cmd/mkimage -name '$(repository):$(subst +,_,$(VERSION))' $(if $(REPOSITORY),-push) $^
+
+dist: $(foreach system,$(SYSTEMS),$(ARCHES:%=bin/$(system)-%/stowage)) ## Archives, the chart, the krew manifest and checksums, in dist/
+	rm -rf dist
+	go run ./deploy/release/cmd/mkdist -version '$(VERSION)' -repository '$(repository)' -url '$(RELEASE_URL)' $^
+
+e2e-release: ## Use a new lab from the files in dist/, and by go install of the last commit (needs root)
+	go test -tags e2e,release -count 1 -timeout 60m -v -run TestRelease ./test/e2e
 
 lab-up: ## Start three Kubernetes nodes on this machine (needs root)
 	go run ./test/lab/cmd/lab up

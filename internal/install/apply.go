@@ -70,6 +70,9 @@ func (in Installer) Apply(ctx context.Context, s settings.Settings) error {
 	if err != nil {
 		return err
 	}
+	if err := checkNotHelms(existing, "upgrade"); err != nil {
+		return err
+	}
 	if err := checkNamespace(ctx, in.Client, s.Namespace); err != nil {
 		return err
 	}

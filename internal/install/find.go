@@ -36,6 +36,17 @@ func installed(ctx context.Context, c client.Reader) ([]*unstructured.Unstructur
 	return found, tooOld(err)
 }
 
+// checkNotHelms keeps two installers from undoing each other's work.
+func checkNotHelms(objects []*unstructured.Unstructured, helmVerb string) error {
+	for _, object := range objects {
+		if marks := object.GetAnnotations(); marks["meta.helm.sh/release-name"] != "" {
+			return fmt.Errorf("this Stowage is the Helm release %q in namespace %q; use `helm %s`",
+				marks["meta.helm.sh/release-name"], marks["meta.helm.sh/release-namespace"], helmVerb)
+		}
+	}
+	return nil
+}
+
 func list(ctx context.Context, c client.Reader, kinds []schema.GroupVersionKind, options ...client.ListOption) (found []*unstructured.Unstructured, err error) {
 	for _, kind := range kinds {
 		var page unstructured.UnstructuredList

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,16 +31,15 @@ var operatorKinds = []schema.GroupVersionKind{
 	corev1.SchemeGroupVersion.WithKind("Secret"),
 }
 
+// CheckUnused says why Stowage cannot go yet. It only reads, and needs no more than the operator's rights.
+func CheckUnused(ctx context.Context, c client.Reader) error {
+	return errors.Join(checkRemovals(ctx, c), checkPools(ctx, c), checkLayouts(ctx, c))
+}
+
 // Uninstall deletes Stowage's pods and rights. It keeps the CRDs with their
 // objects, and the namespace, which may hold other people's.
 func (in Installer) Uninstall(ctx context.Context) error {
-	if err := checkRemovals(ctx, in.Client); err != nil {
-		return err
-	}
-	if err := checkPools(ctx, in.Client); err != nil {
-		return err
-	}
-	if err := checkLayouts(ctx, in.Client); err != nil {
+	if err := CheckUnused(ctx, in.Client); err != nil {
 		return err
 	}
 	homes, err := namespaces(ctx, in.Client)
@@ -48,6 +48,9 @@ func (in Installer) Uninstall(ctx context.Context) error {
 	}
 	objects, err := installed(ctx, in.Client)
 	if err != nil {
+		return err
+	}
+	if err := checkNotHelms(objects, "uninstall"); err != nil {
 		return err
 	}
 	// The operator loses its rights first, so that it cannot make again what goes next.

@@ -76,7 +76,7 @@ type ServiceAccounts struct {
 func Default() Settings {
 	return Settings{
 		Namespace:  "stowage-system",
-		Image:      "stowage:" + strings.ReplaceAll(version.String(), "+", "_"),
+		Image:      version.Image(),
 		PullPolicy: corev1.PullIfNotPresent,
 		ServiceAccounts: ServiceAccounts{
 			Operator: "stowage-operator", Agent: "stowage-agent", Task: "stowage-task",

@@ -1,10 +1,19 @@
 // Package version says which release this binary is.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
-// release is set by the linker in release builds.
-var release string
+// The linker sets these in a release.
+var (
+	release    string
+	repository = "stowage"
+)
+
+// Image is the one that was built with this binary.
+func Image() string { return repository + ":" + strings.ReplaceAll(String(), "+", "_") }
 
 // String is the release, the module version under `go install`, or "dev".
 func String() string {

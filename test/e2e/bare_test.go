@@ -28,6 +28,7 @@ func TestWithoutRook(t *testing.T) {
 	t.Run("disks", func(t *testing.T) { disksComeAndGo(user{t, r}) })
 	t.Run("an agent writes only its own node", func(t *testing.T) { agentIsConfined(user{t, r}) })
 	t.Run("upgrade", func(t *testing.T) { upgrade(user{t, r}) })
+	t.Run("under Helm", func(t *testing.T) { underHelm(user{t, r}) })
 	t.Run("uninstall", func(t *testing.T) { uninstall(user{t, r}) })
 }
 

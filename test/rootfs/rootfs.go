@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,8 @@ import (
 )
 
 const keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+var unusedShares = []string{"doc", "info", "lintian", "locale", "man"}
 
 // HostPackages are what a build needs on the host.
 var HostPackages = tools.DebianPackages{"mmdebstrap": "mmdebstrap", "unshare": "util-linux", keyring: "debian-archive-keyring"}
@@ -27,6 +30,19 @@ type Recipe struct {
 	Packages []string
 	// Options are further arguments for mmdebstrap.
 	Options []string
+}
+
+// For returns the recipe for a GOARCH. This machine cannot run another's install scripts, so those
+// packages are only unpacked, and the users and groups that the scripts would add are put in by hand.
+func (r Recipe) For(arch string) Recipe {
+	if arch == runtime.GOARCH {
+		return r
+	}
+	return Recipe{Name: r.Name + "-" + arch, Packages: append([]string{"?essential"}, r.Packages...), Options: append([]string{
+		"--architectures=" + arch, "--variant=extract", "--skip=check/qemu",
+		`--extract-hook=cd "$1" && cp usr/share/base-passwd/passwd.master etc/passwd && cp usr/share/base-passwd/group.master etc/group`,
+		`--extract-hook=cd "$1"/usr/share && rm -rf ` + strings.Join(unusedShares, " "),
+	}, r.Options...)}
 }
 
 // ID changes whenever the recipe does.
@@ -43,7 +59,7 @@ func (r Recipe) arguments() []string {
 		"--dpkgopt=force-unsafe-io",
 		"--include=" + strings.Join(r.Packages, ","),
 	}
-	for _, unused := range []string{"doc", "info", "lintian", "locale", "man"} {
+	for _, unused := range unusedShares {
 		args = append(args, "--dpkgopt=path-exclude=/usr/share/"+unused+"/*")
 	}
 	// update-alternatives needs the folders of the manual pages.

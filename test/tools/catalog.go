@@ -9,6 +9,7 @@ import (
 const KubernetesVersion = "1.34.3"
 
 const (
+	helmVersion       = "4.2.0"
 	etcdVersion       = "3.4.16"
 	corednsVersion    = "1.8.4"
 	linterVersion     = "2.12.2"
@@ -45,6 +46,7 @@ var catalog = map[string]program{
 	"kube-proxy":              kubernetes("kube-proxy", "kubernetes-node"),
 	"kubectl":                 kubernetes("kubectl", "kubernetes-client"),
 	"etcd":                    etcd(),
+	"helm":                    helm(),
 	"coredns":                 coredns(),
 	"golangci-lint":           linter(),
 	"prometheus":              {version: prometheusVersion, condaPackage: "prometheus", release: prometheus(prometheusVersion, "prometheus")},
@@ -66,6 +68,12 @@ func coredns() program {
 	url := githubRelease("coredns/coredns", corednsVersion) +
 		fmt.Sprintf("coredns_%s_%s_%s.tgz", corednsVersion, runtime.GOOS, runtime.GOARCH)
 	return program{corednsVersion, "coredns", release{url, url + ".sha256", "coredns"}}
+}
+
+func helm() program {
+	platform := runtime.GOOS + "-" + runtime.GOARCH
+	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s.tar.gz", helmVersion, platform)
+	return program{helmVersion, "kubernetes-helm", release{url, url + ".sha256sum", platform + "/helm"}}
 }
 
 func linter() program {

@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -227,5 +228,23 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		"--namespace=rook-ceph":                "--stowage-namespace",
 	} {
 		clitest.CLI{}.Run(t, "install", flag).Fails(t, 2, phrase)
+	}
+}
+
+func TestHelmsInstallationIsLeftToHelm(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	mark := func(release string) {
+		patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"meta.helm.sh/release-name": `+release+`}}}`))
+		must(t, server.Client.Patch(t.Context(), &corev1.ConfigMap{ObjectMeta: named(home, settings.ConfigMapName)}, patch))
+	}
+	mark(`"storage"`)
+	defer mark("null")
+	cli.Run(t, "install", "--log-level=debug").Fails(t, 1, `release "storage"`, "helm upgrade")
+	cli.Run(t, "uninstall", "--yes").Fails(t, 1, `release "storage"`, "helm uninstall")
+	cli.OK(t, "uninstall", "--check")
+	if stored, err := settings.Load(t.Context(), server.Client, home); err != nil || stored.LogLevel != "info" {
+		t.Errorf("the settings are %+v, %v", stored, err)
 	}
 }

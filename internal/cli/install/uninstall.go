@@ -11,7 +11,7 @@ import (
 
 // NewUninstall returns `stowage uninstall`.
 func NewUninstall(env *cmdenv.Env) *cobra.Command {
-	var dryRun, yes bool
+	var dryRun, yes, check bool
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove Stowage's operator and agents, and keep all data",
@@ -25,11 +25,15 @@ their objects, so that a later install carries on with the same claims.`,
 	}
 	cmdenv.AddDryRun(cmd.Flags(), &dryRun)
 	cmdenv.AddYes(cmd.Flags(), &yes)
+	cmd.Flags().BoolVar(&check, "check", false, "only fail if a pool, a core layout or an OSD removal still needs Stowage")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		c, err := env.Client()
 		if err != nil {
 			return err
+		}
+		if check {
+			return install.CheckUnused(ctx, c)
 		}
 		found := 0
 		preview := install.Installer{Client: c, DryRun: true, Report: func(object string, outcome install.Outcome) {

@@ -1,4 +1,5 @@
-// Command mkimage puts a static stowage binary on a Debian root with GlusterFS, as an image archive. It needs root.
+// Command mkimage puts static stowage binaries on Debian roots with GlusterFS. It writes an
+// archive for each, and can push them as one image of several architectures. It needs root.
 package main
 
 import (
@@ -6,52 +7,69 @@ import (
 	"context"
 	"debug/elf"
 	"errors"
+	"flag"
 	"fmt"
+	"log"
 	"os"
-	"runtime"
 
 	"github.com/stowage-dev/stowage/deploy/image"
+	"github.com/stowage-dev/stowage/deploy/image/push"
 	"github.com/stowage-dev/stowage/test/rootfs"
 )
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
 func main() {
-	if len(os.Args) != 4 {
-		fmt.Fprintln(os.Stderr, "usage: mkimage NAME:TAG BINARY ARCHIVE")
-		os.Exit(2)
-	}
-	if err := run(os.Args[1], os.Args[2], os.Args[3]); err != nil {
-		fmt.Fprintln(os.Stderr, "mkimage:", err)
-		os.Exit(1)
+	name := flag.String("name", "stowage:dev", "the image's name and tag")
+	publish := flag.Bool("push", false, "push it to the registry in its name")
+	flag.Parse()
+	if err := run(context.Background(), *name, *publish, flag.Args()); err != nil {
+		log.Fatal("mkimage: ", err)
 	}
 }
 
-func run(name, binaryPath, archivePath string) error {
+func run(ctx context.Context, name string, publish bool, binaries []string) error {
+	var images []image.Image
+	for _, path := range binaries {
+		img, err := build(ctx, name, path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		images = append(images, img)
+	}
+	if !publish {
+		return nil
+	}
+	pushed, err := push.Images(ctx, name, images)
+	if err == nil {
+		fmt.Println("pushed", pushed)
+	}
+	return err
+}
+
+// build leaves the archive beside the binary.
+func build(ctx context.Context, name, binaryPath string) (image.Image, error) {
 	binary, err := os.ReadFile(binaryPath)
 	if err != nil {
-		return err
+		return image.Image{}, err
 	}
 	arch, err := staticArch(binary)
 	if err != nil {
-		return fmt.Errorf("%s: %w", binaryPath, err)
+		return image.Image{}, err
 	}
-	if arch != runtime.GOARCH {
-		return fmt.Errorf("%s is for %s, but Debian's packages can be installed only for this machine; build the image on an %[2]s one", binaryPath, arch)
-	}
-	root, err := rootfs.Stowage.Layer(context.Background())
+	root, err := rootfs.Stowage.For(arch).Layer(ctx)
 	if err != nil {
-		return err
+		return image.Image{}, err
 	}
 	img, err := image.Stowage(name, arch, binary, root)
 	if err != nil {
-		return err
+		return image.Image{}, err
 	}
-	archive, err := os.Create(archivePath)
+	archive, err := os.Create(binaryPath + "-image.tar")
 	if err != nil {
-		return err
+		return image.Image{}, err
 	}
-	return errors.Join(img.WriteArchive(archive, nil), archive.Close())
+	return img, errors.Join(img.WriteArchive(archive, nil), archive.Close())
 }
 
 // staticArch returns the GOARCH of a binary that can run with no other file beside it.
