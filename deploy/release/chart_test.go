@@ -68,7 +68,7 @@ func TestTheChartGivesWhatInstallExports(t *testing.T) {
 		"defaults": {namespace: "stowage-system"},
 		"one of each list": {"stowage-system", "{imagePullSecrets: [a], allowDevices: [loop], image: {tag: v2}}",
 			[]string{"--image-pull-secrets=a", "--allow-devices=loop", "--image=stowage:v2"}},
-		"all changed, to what YAML would misread": {"123", `
+		"values that YAML could misread": {"123", `
 image: {repository: "[::1]:5000/x", tag: "v1@sha256:0123", pullPolicy: Never}
 imagePullSecrets: ["no", "1.0", "no"]
 serviceAccounts: {operator: "true", agent: "null", task: "7", provisioner: p, nodePlugin: "n", keeper: k}
