@@ -107,6 +107,7 @@ func TestTheChartRefusesBadValues(t *testing.T) {
 		"logLevel=loud":                      "logLevel",
 		"loglevel=info":                      "loglevel",
 		"kubeletDir=kubelet":                 "kubeletDir",
+		"kubeletDir=/$(HOME)":                "kubeletDir",
 		"allowDevices={floppy}":              "allowDevices",
 		"serviceAccounts.agent=x' || true":   "agent",
 		"serviceAccounts.agent=stowage-task": "same account",

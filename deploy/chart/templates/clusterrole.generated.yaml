@@ -74,12 +74,6 @@ rules:
 - apiGroups:
   - stowage.dev
   resources:
-  - drivegroups/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - stowage.dev
-  resources:
   - osdremovals
   verbs:
   - get

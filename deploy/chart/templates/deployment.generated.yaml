@@ -47,6 +47,10 @@ spec:
           periodSeconds: 10
           timeoutSeconds: 5
         name: operator
+        ports:
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
         readinessProbe:
           failureThreshold: 6
           httpGet:

@@ -56,12 +56,6 @@ rules:
   - get
   - create
 - apiGroups:
-  - ""
-  resources:
-  - pods/log
-  verbs:
-  - get
-- apiGroups:
   - apps
   resources:
   - deployments
@@ -73,7 +67,6 @@ rules:
   - jobs
   verbs:
   - create
-  - patch
 - apiGroups:
   - ""
   resources:
@@ -121,6 +114,7 @@ rules:
   verbs:
   - get
   - create
+  - patch
   - delete
 - apiGroups:
   - coordination.k8s.io

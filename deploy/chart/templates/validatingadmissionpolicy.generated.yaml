@@ -25,10 +25,11 @@ spec:
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - storagenodes
       - storagenodes/status
-      scope: Cluster
+      scope: '*'
   validations:
   - expression: object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
     message: an agent may write only the StorageNode of the node that its pod runs
@@ -37,6 +38,9 @@ spec:
   - expression: request.?subResource.orValue('') == 'status' || !has(object.spec)
       || size(object.spec) == 0
     message: an agent may write only the status of its StorageNode
+    reason: Forbidden
+  - expression: request.operation != 'UPDATE' || (object.?status.?cores == oldObject.?status.?cores)
+    message: an agent may not write status.cores, which is the core keeper's
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -64,18 +68,125 @@ spec:
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - storagenodes
       - storagenodes/status
-      scope: Cluster
+      scope: '*'
   validations:
   - expression: object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
     message: a core keeper may write only the StorageNode of the node that its pod
       runs on
     reason: Forbidden
-  - expression: '[object, oldObject].all(node, node.?status.orValue({}).all(key, key
-      == ''cores'' || object.?status[?key] == oldObject.?status[?key]))'
+  - expression: request.operation != 'UPDATE' || ([object, oldObject].all(o, dyn(o).?status.orValue({}).all(key,
+      key == 'cores' || dyn(object).?status[?key] == dyn(oldObject).?status[?key])))
     message: a core keeper may write only status.cores
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: node-plugin
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-node-plugin
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.nodePlugin }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - events.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - events
+      scope: '*'
+  validations:
+  - expression: 'object.reportingController == ''pool.stowage.dev'' && object.regarding.kind
+      == ''Pod'' && request.userInfo.?extra[?''authentication.kubernetes.io/node-name''].orValue([]).exists(node,
+      object.reportingInstance == (size(node) > 128 ? node.substring(0, 128) : node))'
+    message: a node plugin may report only on pods, and in the name of the node that
+      it runs on
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: provisioner
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-provisioner-volumes
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.provisioner }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - persistentvolumes
+      scope: '*'
+  validations:
+  - expression: '(oldObject == null ? object : oldObject).spec.?csi.driver.orValue('''')
+      in [''pool.stowage.dev'']'
+    message: Stowage's provisioner may write only the PersistentVolumes of pools
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: provisioner
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-provisioner-claims
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.provisioner }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - persistentvolumeclaims
+      scope: '*'
+  validations:
+  - expression: request.operation != 'UPDATE' || (object.spec == oldObject.spec)
+    message: Stowage's provisioner may not change a claim's spec
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -99,41 +210,23 @@ spec:
     - apiGroups:
       - ""
       apiVersions:
-      - v1
+      - '*'
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - nodes
-      scope: Cluster
+      scope: '*'
   validations:
-  - expression: object.spec.?taints.orValue([]).filter(t, !t.key.startsWith('stowage.dev/')
-      && !(t.key == 'cmk' && t.effect == 'NoSchedule')) == oldObject.spec.?taints.orValue([]).filter(t,
+  - expression: request.operation != 'UPDATE' || (object.spec.?taints.orValue([]).filter(t,
       !t.key.startsWith('stowage.dev/') && !(t.key == 'cmk' && t.effect == 'NoSchedule'))
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.spec.?unschedulable == oldObject.spec.?unschedulable
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.spec.?providerID == oldObject.spec.?providerID
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.spec.?podCIDRs == oldObject.spec.?podCIDRs
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.metadata.?annotations == oldObject.metadata.?annotations
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.metadata.?finalizers == oldObject.metadata.?finalizers
-    message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
-      and CMK's
-    reason: Forbidden
-  - expression: object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+      == oldObject.spec.?taints.orValue([]).filter(t, !t.key.startsWith('stowage.dev/')
+      && !(t.key == 'cmk' && t.effect == 'NoSchedule')) && object.spec.?unschedulable
+      == oldObject.spec.?unschedulable && object.spec.?providerID == oldObject.spec.?providerID
+      && object.spec.?podCIDRs == oldObject.spec.?podCIDRs && object.metadata.?annotations
+      == oldObject.metadata.?annotations && object.metadata.?finalizers == oldObject.metadata.?finalizers
+      && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
     message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
       and CMK's
     reason: Forbidden
@@ -142,4 +235,368 @@ spec:
       == oldObject.metadata.?labels[?key]))'
     message: Stowage's operator may change only a Node's taints and labels under stowage.dev/,
       and CMK's
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-ceph-clients
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  - expression: request.operation != 'DELETE'
+    name: request
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ceph.rook.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - cephclients
+      scope: '*'
+  validations:
+  - expression: 'request.name == ''stowage'' && object.spec.caps == {"mgr": "allow
+      r, allow command \"osd destroy\", allow command \"osd purge\"", "mon": "allow
+      r, allow command \"osd out\", allow command \"osd in\", allow command \"osd
+      down\", allow command \"osd crush reweight\", allow command \"osd crush rm\",
+      allow command \"osd set-group\", allow command \"osd unset-group\""} || request.name
+      == ''stowage-bootstrap'' && object.spec.caps == {"mon": "allow profile bootstrap-osd"}'
+    message: Stowage's operator may give its Ceph users only their fixed caps and
+      names
+    reason: Forbidden
+  - expression: request.operation != 'CREATE' || (['name', 'secretName'].all(key,
+      !(key in dyn(object.spec))))
+    message: Stowage's operator may give its Ceph users only their fixed caps and
+      names
+    reason: Forbidden
+  - expression: request.operation != 'UPDATE' || ([object, oldObject].all(o, dyn(o).?spec.orValue({}).all(key,
+      key == 'caps' || dyn(object).?spec[?key] == dyn(oldObject).?spec[?key])))
+    message: Stowage's operator may give its Ceph users only their fixed caps and
+      names
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-ceph-clusters
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ceph.rook.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - cephclusters
+      scope: '*'
+  validations:
+  - expression: request.operation != 'UPDATE' || ([object, oldObject].all(o, dyn(o).?spec.orValue({}).all(key,
+      key == 'storage' || dyn(object).?spec[?key] == dyn(oldObject).?spec[?key])))
+    message: Stowage's operator may change only spec.storage of a CephCluster
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-configmaps
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - configmaps
+      scope: '*'
+  validations:
+  - expression: request.name == 'kadalu-info' || request.name.matches('^pool-.+-adoption$')
+    message: Stowage's operator may write only Kadalu's ConfigMap, and the journal
+      of an adoption
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-deployments
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  - expression: request.namespace != '{{ .Release.Namespace }}'
+    name: request
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - deployments
+      scope: '*'
+  validations:
+  - expression: request.operation != 'UPDATE' || ([object, oldObject].all(o, dyn(o).?spec.orValue({}).all(key,
+      key == 'replicas' || dyn(object).?spec[?key] == dyn(oldObject).?spec[?key])))
+    message: Stowage's operator may only scale a workload outside its own namespace
+    reason: Forbidden
+  - expression: 'request.name.matches(''^rook-ceph-osd-[0-9]+$'') || request.name
+      == ''operator'' && request.operation == ''UPDATE'' && (oldObject == null ? object
+      : oldObject).metadata.?labels[?''app.kubernetes.io/part-of''].orValue('''')
+      == ''kadalu'''
+    message: Stowage's operator may touch no Deployment outside its own namespace
+      but Rook's OSDs, and Kadalu's operator with the label app.kubernetes.io/part-of=kadalu
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-statefulsets
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  - expression: request.namespace != '{{ .Release.Namespace }}'
+    name: request
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - statefulsets
+      scope: '*'
+  validations:
+  - expression: request.operation != 'UPDATE' || ([object, oldObject].all(o, dyn(o).?spec.orValue({}).all(key,
+      key == 'replicas' || dyn(object).?spec[?key] == dyn(oldObject).?spec[?key])))
+    message: Stowage's operator may only scale a workload outside its own namespace
+    reason: Forbidden
+  - expression: 'request.name.matches(''^server-.+-[0-9]+$'') && (oldObject == null
+      ? object : oldObject).metadata.?labels[?''app.kubernetes.io/part-of''].orValue('''')
+      == ''kadalu'''
+    message: Stowage's operator may touch no StatefulSet outside its own namespace
+      but Kadalu's servers, with the label app.kubernetes.io/part-of=kadalu
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-jobs
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  - expression: request.namespace != '{{ .Release.Namespace }}'
+    name: request
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - batch
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - jobs
+      scope: '*'
+  validations:
+  - expression: '(oldObject == null ? object : oldObject).metadata.?labels[?''app''].orValue('''')
+      == ''rook-ceph-osd-prepare'''
+    message: Stowage's operator may delete no Job outside its own namespace but those
+      that prepare Rook's OSDs
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-volumes
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - persistentvolumes
+      scope: '*'
+  validations:
+  - expression: '(oldObject == null ? object : oldObject).spec.?csi.driver.orValue('''')
+      in [''pool.stowage.dev'', ''kadalu'']'
+    message: Stowage's operator may write only the PersistentVolumes of pools and
+      of Kadalu
+    reason: Forbidden
+  - expression: request.operation != 'UPDATE' || (object.spec == oldObject.spec)
+    message: Stowage's operator may not change a PersistentVolume's spec
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-classes
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - storage.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - storageclasses
+      scope: '*'
+  validations:
+  - expression: '(oldObject == null ? object : oldObject).provisioner in [''pool.stowage.dev'',
+      ''kadalu'']'
+    message: Stowage's operator may write only the StorageClasses of pools and of
+      Kadalu
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-claims
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccounts.operator }}'
+    name: account
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - persistentvolumeclaims
+      scope: '*'
+  validations:
+  - expression: request.operation != 'CREATE' || (object.spec.?volumeName.orValue('')
+      != '')
+    message: Stowage's operator may make only a claim that names its volume
+    reason: Forbidden
+  - expression: oldObject == null || oldObject.metadata.?labels.orValue({}).exists(key,
+      key.startsWith('ceph.rook.io/'))
+    message: Stowage's operator may change or delete only the claims of Rook's OSDs
+    reason: Forbidden
+  - expression: request.operation != 'UPDATE' || (object.spec == oldObject.spec)
+    message: Stowage's operator may not change a claim's spec
     reason: Forbidden

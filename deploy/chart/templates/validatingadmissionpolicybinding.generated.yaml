@@ -30,11 +30,167 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
+    app.kubernetes.io/component: node-plugin
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-node-plugin
+spec:
+  policyName: stowage-node-plugin
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: provisioner
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-provisioner-volumes
+spec:
+  policyName: stowage-provisioner-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: provisioner
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-provisioner-claims
+spec:
+  policyName: stowage-provisioner-claims
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
     app.kubernetes.io/component: operator
     app.kubernetes.io/name: stowage
     stowage.dev/installed: "true"
   name: stowage-operator
 spec:
   policyName: stowage-operator
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-ceph-clients
+spec:
+  policyName: stowage-operator-ceph-clients
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-ceph-clusters
+spec:
+  policyName: stowage-operator-ceph-clusters
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-configmaps
+spec:
+  policyName: stowage-operator-configmaps
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-deployments
+spec:
+  policyName: stowage-operator-deployments
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-statefulsets
+spec:
+  policyName: stowage-operator-statefulsets
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-jobs
+spec:
+  policyName: stowage-operator-jobs
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-volumes
+spec:
+  policyName: stowage-operator-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-classes
+spec:
+  policyName: stowage-operator-classes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: stowage
+    stowage.dev/installed: "true"
+  name: stowage-operator-claims
+spec:
+  policyName: stowage-operator-claims
   validationActions:
   - Deny
