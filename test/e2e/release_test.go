@@ -14,7 +14,6 @@ import (
 
 	"github.com/stowage-dev/stowage/test/lab"
 	"github.com/stowage-dev/stowage/test/rig"
-	"github.com/stowage-dev/stowage/test/shared"
 )
 
 func (u user) run(dir string, env []string, program string, args ...string) string {
@@ -30,7 +29,7 @@ func (u user) run(dir string, env []string, program string, args ...string) stri
 func TestRelease(t *testing.T) {
 	u := fresh(t, empty)
 	u.discardLab()
-	root, err := shared.Root()
+	root, err := filepath.Abs("../..")
 	u.must(err)
 	dist := filepath.Join(root, "dist")
 	u.run(root, nil, "make", "dist", "VERSION=dev", "REPOSITORY=", "SYSTEMS=linux", "ARCHES="+runtime.GOARCH)
