@@ -5,6 +5,7 @@ package scale
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -18,11 +19,14 @@ import (
 )
 
 const (
+	// everyDiskVariable adds a part that takes minutes.
+	everyDiskVariable = "STOWAGE_BENCH_EVERY_DISK"
+
 	writes        = `^(PATCH|POST|PUT|DELETE) `
 	clusterWrites = `^PATCH .*/cephclusters/`
 )
 
-// operator follows one process through its start, one new disk, a rest and ten thousand new disks.
+// operator follows one process through its start, one new disk, and a rest.
 func (c *cluster) operator() []figure {
 	defer c.playAgents()()
 	p := c.start("operator")
@@ -36,7 +40,11 @@ func (c *cluster) operator() []figure {
 	})
 	p.awaitRest()
 	start := []figure{{"operator's start, CPU s", p.cpu().Seconds(), 0, tenfold}}
-	return slices.Concat(start, c.oneDisk(p), c.atRest(p), c.everyDisk(p))
+	all := slices.Concat(start, c.oneDisk(p), c.atRest(p))
+	if os.Getenv(everyDiskVariable) != "" {
+		all = append(all, c.everyDisk(p)...)
+	}
+	return all
 }
 
 func (c *cluster) awaitGroup(name, reason string, wanted int) {

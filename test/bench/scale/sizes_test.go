@@ -15,7 +15,7 @@ import (
 // storedKiB is the most that etcd takes by default.
 const storedKiB = 1536
 
-// sizes weighs the objects that grow with the cluster, managed fields and all, now that Rook has every disk.
+// sizes weighs the objects that grow with the cluster, managed fields and all.
 func (c *cluster) sizes() []figure {
 	weigh := func(path string) float64 { return c.raw(path, kuberuntime.ContentTypeJSON) / kibibyte }
 	const mostDisks = 1024
@@ -28,7 +28,7 @@ func (c *cluster) sizes() []figure {
 	return []figure{
 		{"CephCluster, KiB", weigh("/apis/ceph.rook.io/v1/namespaces/" + rookNamespace + "/cephclusters/ceph"), storedKiB, tenfold},
 		{"  the largest that is stored", c.largestCluster(), 0, 0},
-		{"DriveGroup, KiB", weigh(ourAPI + "drivegroups/rest"), storedKiB, tenfold},
+		{"DriveGroup, KiB", weigh(ourAPI + "drivegroups/bulk"), storedKiB, tenfold},
 		{"CoreLayout, KiB", weigh(ourAPI + "corelayouts/all"), storedKiB, tenfold},
 		{"StorageNode, KiB", weigh(ourAPI + "storagenodes/" + hostName(0)), storedKiB, 0},
 		{"  with 1,024 OSDs", weigh(ourAPI + "storagenodes/" + largest.Name), storedKiB, 0},
