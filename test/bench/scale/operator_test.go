@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,20 +80,23 @@ func (c *cluster) oneDisk(p *process) []figure {
 	c.get(node)
 	node.Status.Disks[osdsEach].Model = osdModel
 	p.take()
-	cpu, planned := p.cpu(), p.hostsPlanned()
+	cpu, logged := p.cpu(), len(p.logged())
 	c.must(c.Status().Update(c.Context(), node))
 	c.awaitGroup("bulk", v1alpha1.DriveGroupAwaitingOSDs, c.hosts*osdsEach+1)
 	p.awaitRest()
-	seen, cpu := p.take(), p.cpu()-cpu
+	seen, cpu, log := p.take(), p.cpu()-cpu, p.logged()[logged:]
+	// How many events one pass serves is a matter of timing.
+	passes := float64(strings.Count(log, "hostsPlanned="))
 	c.awaitListed(c.hosts*osdsEach + 1)
 	return []figure{
 		{"one new disk: hosts touched", seen.hostsTouched(c.hosts), 1, 0},
 		// Its host changes four times: the disk, the claim, the agent's answer, and its entry in the CephCluster.
-		{"one new disk: plans of a host", float64(p.hostsPlanned() - planned), 4, 0},
+		{"one new disk: plans of a host", float64(sum(`hostsPlanned=(\d+)`, log)), 4, 0},
 		{"one new disk: writes", seen.count(writes), 0, 0},
-		{"one new disk: requests", float64(len(seen.requests)), 0, 2},
-		{"one new disk: KiB", float64(seen.bytes) / kibibyte, 0, tenfold},
-		{"one new disk: CPU ms", milliseconds(cpu), 0, tenfold},
+		{"one new disk: passes", passes, 0, 0},
+		{"  requests in each", float64(len(seen.requests)) / passes, 0, 2},
+		{"  KiB in each", float64(seen.bytes) / kibibyte / passes, 0, tenfold},
+		{"  CPU ms in each", milliseconds(cpu) / passes, 0, tenfold},
 	}
 }
 

@@ -117,9 +117,6 @@ func (p *process) logged() string {
 	return string(text)
 }
 
-// hostsPlanned counts the times that the operator has worked out a host's drive groups.
-func (p *process) hostsPlanned() int { return sum(`hostsPlanned=(\d+)`, p.logged()) }
-
 func sum(pattern, text string) (total int) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 		number, _ := strconv.Atoi(match[1]) // the pattern takes only digits
