@@ -80,7 +80,7 @@ func (l *ledger) selections() []rook.Selection {
 }
 
 // dropVanished releases the claims on absent disks that never reached Rook. One that did
-// has left behind a name that fits no disk; and of several claims, the older went first.
+// has left behind a name that fits no disk of its own; and of several claims, the older went first.
 func (l *ledger) dropVanished() {
 	dangling := map[string]bool{}
 	for _, selection := range l.selections() {
@@ -92,7 +92,7 @@ func (l *ledger) dropVanished() {
 			names = append(names, device.ID())
 		}
 		for _, name := range names {
-			present := slices.ContainsFunc(l.disks, func(d *v1alpha1.Disk) bool { return l.byID[d.ID] == d && rook.Names(name, d) })
+			present := slices.ContainsFunc(l.disks, func(d *v1alpha1.Disk) bool { return l.byID[d.ID] == d && rook.Names(name, d) && !l.isStranger(d) })
 			if !present && name != rook.NoDevice {
 				dangling[name] = true
 			}
@@ -106,6 +106,12 @@ func (l *ledger) dropVanished() {
 		absent++
 		return absent > len(dangling)
 	})
+}
+
+// isStranger tells whether a disk is in other use than Rook's. It can still get a selected kernel name at a reboot.
+func (l *ledger) isStranger(disk *v1alpha1.Disk) bool {
+	held, _ := l.node.Claim(disk.ID)
+	return len(disk.OSDs) == 0 && !disk.Available() && held.Kind != v1alpha1.ClaimDriveGroup
 }
 
 // isPending tells whether a claimed disk is present, holds no OSD, and is unknown to every cluster.

@@ -102,6 +102,13 @@ func TestWhyDisksAreTakenOrLeft(t *testing.T) {
 		"a pulled disk counts":      {spec: "data_devices: {all: true, limit: 2}", storage: "nodes: [{name: n1, devices: [{name: /dev/disk/by-id/gone}]}]", edit: claims(own("gone", "")), takes: "a", says: "limit of 2"},
 		"unless Rook never had it":  {spec: "data_devices: {all: true, limit: 2}", edit: claims(own("gone", "")), takes: "a b"},
 		"a claimed disk goes first": {spec: "data_devices: {all: true, limit: 1}", edit: claims(own("b", v1alpha1.RoleData)), takes: "b"},
+		"a pulled disk counts when another has its name": {
+			spec: "data_devices: {all: true, limit: 1}", storage: "nodes: [{name: n1, devices: [{name: sdb}]}]", says: "limit of 1",
+			edit: func(w *world) {
+				claims(own("gone", ""))(w)
+				w.Hosts[0].Node.Status.Disks[0].Unavailable = []string{"has a signature: swap"}
+			},
+		},
 
 		"encrypted beside plain": {spec: all + ", encrypted: true", storage: "nodes: [{name: n1, devices: [{name: sdz}]}]", says: "has plain ones"},
 		"plain under encryption": {spec: all, storage: "config: {encryptedDevice: 'true'}", says: "set encrypted: true"},
