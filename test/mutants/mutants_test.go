@@ -28,7 +28,7 @@ var mutants = map[string]mutant{
 		dir: "internal/ceph/osd", test: "TestRemovalsUnderFaults/delete", plan: "peace", says: "another OSD has the id, and was touched",
 	},
 	"a disk goes to Rook before the agent has answered": {
-		file: "internal/ceph/drivegroup/look.go", guard: "return lookAsked, nil", without: "return lookDone, nil",
+		file: "internal/ceph/drivegroup/look.go", guard: `answered := node.Status.RefreshToken != "" &&`, without: "answered := true ||",
 		dir: "internal/ceph/drivegroup", test: "TestAGroupUnderFaults", plan: "peace", says: "went to Rook",
 	},
 	"a heal source is replaced": {

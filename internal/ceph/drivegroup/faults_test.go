@@ -112,10 +112,12 @@ func (s *stage) untilRunning(osds int32) {
 func TestAGroupUnderFaults(t *testing.T) {
 	faults.Sweep(t, server, func(r *faults.Run) {
 		s := newStage(r)
-		s.formatted = []string{"a", "d"}
+		s.formatted, s.silent = []string{"a", "d"}, true
 		s.addHost("n1", hdd("sda", "a"), hdd("sdb", "b"), hdd("sdc", "spare"), ssd("sdd", "fast"))
 		s.addHost("n2", hdd("sdb", "c"))
 		s.apply("service_id: bulk, data_devices: {rotational: 1, limit: 1}, db_devices: {rotational: 0}")
+		r.Settle()
+		s.silent = false
 		s.untilRunning(2)
 
 		s.must(claim.Change(r.Context(), s.c, "n1", func(n *v1alpha1.StorageNode) error {

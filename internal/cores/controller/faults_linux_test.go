@@ -48,7 +48,7 @@ func newStage(r *faults.Run) stage {
 	r.Start(faults.Cast{
 		Register: func(mgr manager.Manager, live client.Client) error {
 			fresh := *s.Reconciler
-			fresh.Live = live
+			fresh.Live, fresh.Cache = live, mgr.GetCache()
 			return fresh.Register(mgr)
 		},
 		Move: s.answer, Always: s.leavesNoKeeperWithoutOrders, Outcome: s.outcome,

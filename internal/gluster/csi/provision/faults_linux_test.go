@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/faults"
 )
 
@@ -23,10 +24,16 @@ type stage struct {
 	run *faults.Run
 }
 
-func newStage(r *faults.Run) stage {
+// sweep installs the provisioner's rights before the first run, which would delete them at its end.
+func sweep(t *testing.T, story func(stage)) {
+	rights := AccountClient(t, server, settings.Default().ServiceAccounts.Provisioner)
+	faults.Sweep(t, server, func(r *faults.Run) { story(newStage(r, rights)) })
+}
+
+func newStage(r *faults.Run, rights client.WithWatch) stage {
 	s := stage{newWorld(r.T), r}
 	r.Start(faults.Cast{
-		Process: &s.process,
+		Client: rights, Process: &s.process,
 		Register: func(mgr manager.Manager, live client.Client) error {
 			return (&provisioner{live: live, service: s.world}).register(mgr)
 		},
@@ -111,15 +118,14 @@ func (s stage) withdraw(claim *corev1.PersistentVolumeClaim) {
 }
 
 func TestClaimsUnderFaults(t *testing.T) {
-	faults.Sweep(t, server, func(r *faults.Run) {
-		s := newStage(r)
+	sweep(t, func(s stage) {
 		claim := s.claim("data")
 		s.untilHas(claim, 1<<20)
 		s.withdraw(claim)
 		claim = s.claim("data")
 		s.untilHas(claim, 1<<20)
 		claim.Spec.Resources.Requests = storage(5 << 20)
-		s.must(server.Client.Update(r.Context(), claim))
+		s.must(server.Client.Update(s.Context(), claim))
 		s.untilHas(claim, 5<<20)
 
 		// A class cannot be edited, so this is how its policy changes.
@@ -127,7 +133,7 @@ func TestClaimsUnderFaults(t *testing.T) {
 		s.exists(class)
 		s.remove(class)
 		class.ObjectMeta, class.ReclaimPolicy = metav1.ObjectMeta{Name: "any"}, new(corev1.PersistentVolumeReclaimRetain)
-		s.must(server.Client.Create(r.Context(), class))
+		s.must(server.Client.Create(s.Context(), class))
 		claim = s.claim("precious")
 		s.untilHas(claim, 1<<20)
 		s.withdraw(claim)
@@ -135,17 +141,16 @@ func TestClaimsUnderFaults(t *testing.T) {
 }
 
 func TestAClaimThatIsDeletedInMidCreateLeaksNothing(t *testing.T) {
-	faults.Sweep(t, server, func(r *faults.Run) {
-		s := newStage(r)
+	sweep(t, func(s stage) {
 		for rounds := range 5 {
 			claim := s.claim(fmt.Sprint("claim", rounds))
 			for range rounds {
-				r.Round()
+				s.run.Round()
 			}
 			s.withdraw(claim)
 		}
-		if r.Settle(); len(s.sizes) > 0 {
-			r.Errorf("the pools are left with %v", s.sizes)
+		if s.run.Settle(); len(s.sizes) > 0 {
+			s.Errorf("the pools are left with %v", s.sizes)
 		}
 	})
 }
