@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -82,13 +83,22 @@ func (s *store) List(_ context.Context, into client.ObjectList, opts ...client.L
 func (s *store) matches(v version, options *client.ListOptions) bool {
 	if options.FieldSelector != nil {
 		for _, wanted := range options.FieldSelector.Requirements() {
-			if !slices.Contains(s.indexes[index{v.GroupVersionKind(), wanted.Field}](v), wanted.Value) {
+			if slices.Contains(s.values(v, wanted.Field), wanted.Value) == (wanted.Operator == selection.NotEquals) {
 				return false
 			}
 		}
 	}
 	return (options.Namespace == "" || options.Namespace == v.GetNamespace()) &&
 		(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(v.GetLabels())))
+}
+
+// values returns what a field selector compares: the values of an index, or else the field itself.
+func (s *store) values(v version, field string) []string {
+	if indexed := s.indexes[index{v.GroupVersionKind(), field}]; indexed != nil {
+		return indexed(v)
+	}
+	value, _, _ := unstructured.NestedString(v.Object, strings.Split(field, ".")...)
+	return []string{value}
 }
 
 func (s *store) IndexField(_ context.Context, like client.Object, field string, values client.IndexerFunc) error {
