@@ -3,6 +3,7 @@ package drivegroup
 import (
 	"context"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,6 +47,22 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	aroundCluster := func(ctx context.Context, cluster client.Object) []ctrl.Request {
 		return append(withGroups(ctx, &corev1.Node{}), request(cluster.GetNamespace()))
 	}
+	// The last group may have been deleted before the cache showed its claims, which must still be released.
+	aroundDisks := func(ctx context.Context, node client.Object) []ctrl.Request {
+		requests := withGroups(ctx, node)
+		ofAGroup := func(c v1alpha1.Claim) bool { return c.Kind == v1alpha1.ClaimDriveGroup }
+		if len(requests) > 0 || !slices.ContainsFunc(node.(*v1alpha1.StorageNode).Spec.Claims, ofAGroup) {
+			return requests
+		}
+		clusters, err := rook.ListClusters(ctx, r.Cache)
+		if err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "cannot list the clusters")
+		}
+		for _, cluster := range clusters {
+			requests = append(requests, request(cluster.GetNamespace()))
+		}
+		return requests
+	}
 	ofGroup := func(_ context.Context, object client.Object) []ctrl.Request {
 		return []ctrl.Request{request(object.(*v1alpha1.DriveGroup).Spec.ClusterNamespace)}
 	}
@@ -54,7 +71,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.DriveGroup{}, enqueue(ofGroup), builder.WithPredicates(reconcile.SpecChanged)).
 		Watches(rook.KindCluster.New("", ""), enqueue(aroundCluster), builder.WithPredicates(predicate.Or[client.Object](
 			reconcile.SpecChanged, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&v1alpha1.StorageNode{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: disksChanged})).
+		Watches(&v1alpha1.StorageNode{}, enqueue(aroundDisks), builder.WithPredicates(predicate.Funcs{UpdateFunc: disksChanged})).
 		Watches(&corev1.Node{}, enqueue(withGroups), builder.WithPredicates(predicate.Funcs{UpdateFunc: placementChanged})).
 		Watches(&appsv1.Deployment{}, enqueue(withGroups)).
 		Watches(&batchv1.Job{}, enqueue(withGroups)).
