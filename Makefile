@@ -58,14 +58,15 @@ lint: ## golangci-lint on all code, and go vet
 	"$$(go run ./test/tools/cmd/tool golangci-lint)" run
 	go vet -tags e2e,guest,bench,browser,release ./...
 
-generate: ## Deep copies, resource definitions, the chart's templates and the PrometheusRule
+generate: ## Deep copies, resource definitions, the chart's templates, the PrometheusRule and the reference
 	go tool controller-gen object crd paths=./api/... output:crd:dir=deploy/crds
 	go run ./deploy/release/cmd/mkchart
 	{ cat deploy/monitoring/prometheusrule.head; sed '/^#/d; s/^./  &/' deploy/monitoring/alerts.yaml; } >deploy/monitoring/prometheus-operator/prometheusrule.yaml
+	go run -buildvcs=false ./docs/cmd/mkreference docs/reference
 
 check-generated: generate ## Fail if generated files are stale
 	go mod tidy -diff
-	@stale="$$(git status --porcelain -- api deploy/crds deploy/chart deploy/monitoring/prometheus-operator)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
+	@stale="$$(git status --porcelain -- api deploy/crds deploy/chart deploy/monitoring/prometheus-operator docs/reference/commands.md docs/reference/resources.md)"; [ -z "$$stale" ] || { echo "run make generate and commit:"; echo "$$stale"; exit 1; }
 
 bin/%/stowage: FORCE
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build -trimpath -o $@ \

@@ -17,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
+	"github.com/stowage-dev/stowage/internal/cli/complete"
 	"github.com/stowage-dev/stowage/internal/cli/cores"
 	"github.com/stowage-dev/stowage/internal/cli/device"
 	"github.com/stowage-dev/stowage/internal/cli/doctor"
@@ -35,7 +36,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/version"
 )
 
-func newRoot(env *cmdenv.Env) *cobra.Command {
+// NewRoot returns the tree of commands.
+func NewRoot(env *cmdenv.Env) *cobra.Command {
 	root := cmdenv.Group("stowage", "Run storage on bare-metal Kubernetes")
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -80,6 +82,8 @@ func newRoot(env *cmdenv.Env) *cobra.Command {
 		doctor.NewBundle(env),
 		newVersion(env),
 	)
+	root.SetOut(env.Out) // the completion command keeps the stream that it is made with
+	addHelp(root)
 	env.AddFlags(root.PersistentFlags())
 	// Ceph takes --service_name for --service-name.
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -109,15 +113,20 @@ func newVersion(env *cmdenv.Env) *cobra.Command {
 // Run carries out a command line, program name first, and returns the exit code.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	ctrllog.SetLogger(logr.Discard())
-	build := newRoot
+	build := NewRoot
 	if filepath.Base(args[0]) == "cmk" {
 		build = newCMK
 	}
-	root := build(cmdenv.New(in, out, errOut))
+	env := cmdenv.New(in, out, errOut)
+	root := build(env)
 	if strings.Contains(args[0], "kubectl-stowage") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl stowage"}
+		spellAsPlugin(root)
 	}
 	root.SetArgs(args[1:])
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl_complete-") {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	}
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(errOut)
@@ -126,6 +135,9 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	// Whatever fails before a command starts is a fault of the command line.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			return complete.Attach(root, env)
+		}
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
 		return err

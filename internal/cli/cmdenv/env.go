@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -50,7 +52,7 @@ func New(in io.Reader, out, errOut io.Writer) *Env {
 
 // AddFlags declares the flags that every command takes.
 func (e *Env) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&e.kubeconfig, "kubeconfig", "", "kubeconfig file to use")
+	flags.StringVar(&e.kubeconfig, "kubeconfig", "", "kubeconfig `file` to use")
 	flags.StringVar(&e.context, "context", "", "kubeconfig context to use")
 	flags.DurationVar(&e.requestTimeout, "request-timeout", time.Minute, "how long to wait for one answer from the API server; 0 waits for ever")
 	flags.StringVarP(&e.cluster.Namespace, "namespace", "n", "", "namespace of the CephCluster (default $POD_NAMESPACE, else found)")
@@ -85,6 +87,12 @@ func (e *Env) Cluster(ctx context.Context) (client.Client, rook.Cluster, error) 
 func (e *Env) Context() (string, error) {
 	raw, err := e.loader().RawConfig()
 	return cmp.Or(e.context, raw.CurrentContext), err
+}
+
+// Contexts names all of the kubeconfig's contexts.
+func (e *Env) Contexts() ([]string, error) {
+	raw, err := e.loader().RawConfig()
+	return slices.Sorted(maps.Keys(raw.Contexts)), err
 }
 
 func (e *Env) loader() clientcmd.ClientConfig {
