@@ -66,7 +66,7 @@ func cephClientPolicy() policy {
 }
 
 func workloadPolicies(home string) []policy {
-	abroad, kadalus := fmt.Sprintf("request.namespace != '%s'", home), hasLabel("app.kubernetes.io/part-of", "kadalu")
+	abroad, kadalus := fmt.Sprintf("request.namespace != '%s'", home), hasLabel(kadalu.PartOfLabel, kadalu.PartOf)
 	onlyScales := check{changesOnly("spec", "replicas"), operatorMay + "only scale a workload outside its own namespace"}
 	return []policy{{
 		subject: "deployments", group: "apps", resources: []string{"deployments"}, when: abroad,

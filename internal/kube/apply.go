@@ -5,8 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,9 +42,14 @@ func Apply(ctx context.Context, c client.Client, object client.Object) error {
 	if err := c.Get(ctx, client.ObjectKeyFromObject(object), have); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if equality.Semantic.DeepDerivative(fields, have.Object) {
+	if equality.Semantic.DeepDerivative(fields, have.Object) && !slices.ContainsFunc(have.GetManagedFields(), isAnothersSpec) {
 		return nil
 	}
 	return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: fields}),
 		client.FieldOwner(FieldManager), client.ForceOwnership)
+}
+
+// isAnothersSpec finds what DeepDerivative overlooks: something that was added to one of our lists or maps.
+func isAnothersSpec(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager != FieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:spec"`)
 }

@@ -86,7 +86,7 @@ func (t tenant) refusedLater(object client.Object, why string) {
 func TestATenantReachesNothingOfOthers(t *testing.T) {
 	u := withoutCeph(t)
 	u.Cleanup(func() { u.discard(&v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: "tenants-whole"}}) })
-	u.stowage(append([]string{"pool", "create", "tenants-whole", "--type=Replica1", "--single-pv-per-pool"}, onPaths("tenants-whole", "n2")...)...)
+	u.stowage(append([]string{"pool", "create", "tenants-whole", "--type=Replica1", "--single-pv-per-pool", "--wait"}, onPaths("tenants-whole", "n2")...)...)
 	class := u.createPool("tenants", append(onPaths("tenants", "n1"), "--type=Replica1")...)
 	tenant := u.newTenant()
 	theirs := u.claim("tenants-other", class, "10Mi")

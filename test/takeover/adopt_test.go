@@ -219,6 +219,12 @@ func TestAnUnsafeAdoptionChangesNothing(t *testing.T) {
 		"is not the path of one volume":  func(w *world) { w.create(w.kadaluVolume(w.name+"-out", "../outside")) },
 		"which has other volumes too":    func(w *world) { w.create(w.kadaluVolume(w.name+"-all", "")) },
 		`"subvol/aa" is not the path of`: func(w *world) { w.create(w.kadaluVolume(w.name+"-hash", "subvol/aa")) },
+		"deployment/operator app.kubernetes.io/part-of=kadalu": func(w *world) {
+			var operator appsv1.Deployment
+			w.get("operator", &operator)
+			operator.Labels = nil
+			w.must(server.Client.Update(w.Context(), &operator))
+		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			w := withKadalu(t)

@@ -20,6 +20,9 @@ import (
 // Driver is the name of Kadalu's CSI driver.
 const Driver = "kadalu"
 
+// PartOfLabel is PartOf on Kadalu's workloads. Stowage's operator may stop no others.
+const PartOfLabel, PartOf = "app.kubernetes.io/part-of", "kadalu"
+
 // StorageKind is the kind of Kadalu's manifests.
 var StorageKind = schema.GroupVersionKind{Group: "kadalu-operator.storage", Version: "v1alpha1", Kind: "KadaluStorage"}
 

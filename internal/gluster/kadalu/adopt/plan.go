@@ -43,6 +43,9 @@ func (a *Adoption) Plan(ctx context.Context) (plan Plan, err error) {
 	if plan, err = a.planPool(ctx); err != nil {
 		return plan, err
 	}
+	if err := a.checkLabels(ctx, len(plan.Pool.Spec.Bricks)); err != nil {
+		return plan, err
+	}
 	if plan.Pool.Spec.Bricks, err = a.locate(ctx, plan.Pool.Spec.Bricks); err != nil {
 		return plan, err
 	}
@@ -86,6 +89,28 @@ func (a *Adoption) planPool(ctx context.Context) (plan Plan, err error) {
 	others, err := Pools(ctx, a.Live, a.Namespace)
 	plan.Others = slices.DeleteFunc(others, func(name string) bool { return name == a.Name })
 	return plan, err
+}
+
+// checkLabels finds, while the pool still serves, a workload that the operator would be forbidden to stop.
+func (a *Adoption) checkLabels(ctx context.Context, servers int) error {
+	workloads := map[string]client.Object{"deployment/" + operatorName: &appsv1.Deployment{ObjectMeta: a.meta(operatorName)}}
+	for i := range servers {
+		name := a.serverKey(i).Name
+		workloads["statefulset/"+name] = &appsv1.StatefulSet{ObjectMeta: a.meta(name)}
+	}
+	var unlabelled []string
+	for name, workload := range workloads {
+		if err := a.Live.Get(ctx, client.ObjectKeyFromObject(workload), workload); client.IgnoreNotFound(err) != nil {
+			return err
+		} else if err == nil && workload.GetLabels()[kadalu.PartOfLabel] != kadalu.PartOf {
+			unlabelled = append(unlabelled, name)
+		}
+	}
+	if slices.Sort(unlabelled); len(unlabelled) > 0 {
+		return visit.Refusef("Stowage may stop only workloads that bear Kadalu's label; if these are Kadalu's, run `kubectl label --overwrite --namespace %s %s %s=%s`",
+			a.Namespace, strings.Join(unlabelled, " "), kadalu.PartOfLabel, kadalu.PartOf)
+	}
+	return nil
 }
 
 // locate turns Kadalu's hostname labels into nodes, and its names of devices into identities.
