@@ -121,7 +121,7 @@ func (a *Adoption) locate(ctx context.Context, bricks []v1alpha1.Brick) ([]v1alp
 	}
 	for i, b := range bricks {
 		if b.PVC != "" && a.Namespace != a.Admission.Namespace {
-			return nil, visit.Refusef("brick %d is the claim %s/%s, and a pod can use only those of its own namespace; install Stowage with --namespace %[2]s",
+			return nil, visit.Refusef("brick %d is the claim %s/%s, and a pod can use only those of its own namespace; install Stowage with --stowage-namespace %[2]s",
 				i, a.Namespace, b.PVC)
 		} else if b.PVC != "" {
 			continue
