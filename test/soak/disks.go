@@ -27,7 +27,7 @@ func (s *soak) draw(f Fault, uses ...use) (lab.Disk, error) {
 	return disks[f.Draw%len(disks)], nil
 }
 
-// swapNames leaves blank disks out: Rook knows a loop device by its kernel name, and would format one that got an OSD's.
+// swapNames leaves blank disks out: Rook knows a loop device by its kernel name, and may format one before Stowage follows.
 func (s *soak) swapNames(ctx context.Context, f Fault) error {
 	pair := [][2]use{{forOSD, forBrick}, {forBrick, foreign}, {foreign, forOSD}}[f.Draw%3]
 	first, errFirst := s.draw(f, pair[0])
