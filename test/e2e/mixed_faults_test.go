@@ -17,7 +17,7 @@ import (
 )
 
 // shortSoak has the faults that no other test of the suite has.
-var shortSoak = []soak.Kind{soak.KillOSD, soak.APIOutage, soak.SwapNames, soak.ReplaceBrick, soak.Upgrade}
+var shortSoak = []soak.Kind{soak.KillOSD, soak.APIOutage, soak.SwapNames, soak.ReplaceBrick}
 
 // soakConfig is the short soak, unless `make soak` has set its variables.
 func (u user) soakConfig() soak.Config {

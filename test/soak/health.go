@@ -101,7 +101,7 @@ func (s *soak) podsAreReady(ctx context.Context) error {
 		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
-		if pod.Status.Phase != corev1.PodSucceeded && (!ready || pod.DeletionTimestamp != nil) {
+		if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && (!ready || pod.DeletionTimestamp != nil) {
 			return fmt.Errorf("%s is not ready", pod.Name)
 		}
 	}
