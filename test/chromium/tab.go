@@ -92,8 +92,9 @@ func (t *Tab) Eval(expression string) string {
 }
 
 // await forgives errors until its time is up, since a page that is loading answers with them.
-func (t *Tab) await(expression, what string, good func(string) bool) (value string) {
+func (t *Tab) await(expression, what string, good func(string) bool) {
 	t.t.Helper()
+	var value string
 	var last error
 	err := wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		value, last = t.eval(expression)
@@ -102,7 +103,6 @@ func (t *Tab) await(expression, what string, good func(string) bool) (value stri
 	if err != nil {
 		t.t.Fatalf("waiting until %s\n%s: it is %q (%v)", expression, what, value, last)
 	}
-	return value
 }
 
 // Await waits until an expression has this value.

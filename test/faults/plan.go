@@ -93,7 +93,7 @@ func plansFor(writes int, cached []string) []plan {
 type dice struct{ reads, writes, events *rand.Rand }
 
 func newDice(seed uint64) dice {
-	stream := func(n uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, n)) } //nolint:gosec // it must repeat
+	stream := func(n uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, n)) }
 	return dice{stream(1), stream(2), stream(3)}
 }
 

@@ -127,7 +127,7 @@ func (s Specs) checkSequence(t *testing.T, server *apiserver.Server, p plan) {
 	var last, got []string
 	var stalled bool
 	tell(t, server, p.name, p, func(r *Run) {
-		o, random := s.begin(r, server, ""), rand.New(rand.NewPCG(p.seed, 0)) //nolint:gosec // it must repeat
+		o, random := s.begin(r, server, ""), rand.New(rand.NewPCG(p.seed, 0))
 		for _, choices := range [][]string{edits, slices.Concat(edits, s.Bad), edits, edits} {
 			for range random.IntN(6) {
 				r.Round()

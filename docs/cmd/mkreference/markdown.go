@@ -12,7 +12,7 @@ type page struct{ bytes.Buffer }
 // block starts a heading, a paragraph or a table.
 func (p *page) block(format string, args ...any) {
 	if p.Len() > 0 {
-		p.WriteByte('\n')
+		fmt.Fprintln(p)
 	}
 	fmt.Fprintf(p, format+"\n", args...)
 }
@@ -25,7 +25,7 @@ func (p *page) row(cells ...string) {
 	for _, cell := range cells {
 		fmt.Fprintf(p, "| %s ", strings.ReplaceAll(strings.Join(strings.Fields(cell), " "), "|", `\|`))
 	}
-	p.WriteString("|\n")
+	fmt.Fprintln(p, "|")
 }
 
 var markup = strings.NewReplacer("<", `\<`, "*", `\*`, "$", `\$`)

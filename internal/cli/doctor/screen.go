@@ -17,7 +17,7 @@ const alike = 5
 type screen struct{ strings.Builder }
 
 func (s *screen) line(format string, args ...any) {
-	s.WriteString(strings.TrimRight(output.Line(fmt.Sprintf(format, args...)), " ") + "\n")
+	fmt.Fprintln(s, strings.TrimRight(output.Line(fmt.Sprintf(format, args...)), " "))
 }
 
 func printReport(w io.Writer, report *doctor.Report, all bool) error {

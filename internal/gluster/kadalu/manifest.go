@@ -20,8 +20,11 @@ import (
 // Driver is the name of Kadalu's CSI driver.
 const Driver = "kadalu"
 
-// PartOfLabel is PartOf on Kadalu's workloads. Stowage's operator may stop no others.
-const PartOfLabel, PartOf = "app.kubernetes.io/part-of", "kadalu"
+// The label of Kadalu's workloads. Stowage's operator may stop no others.
+const (
+	PartOfLabel = "app.kubernetes.io/part-of"
+	PartOf      = "kadalu"
+)
 
 // StorageKind is the kind of Kadalu's manifests.
 var StorageKind = schema.GroupVersionKind{Group: "kadalu-operator.storage", Version: "v1alpha1", Kind: "KadaluStorage"}
