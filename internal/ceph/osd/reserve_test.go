@@ -22,6 +22,7 @@ func TestADriveGroupGetsNoRoomUnderItsLimitDuringAReplacement(t *testing.T) {
 		w.process.KillAfter(1)
 		return counted
 	})
+	w.process.KillAfter(0)
 	w.until(0, ReasonReplaced)
 	w.expect(replaced...)
 }

@@ -298,8 +298,9 @@ func (w *world) outcome(id int32) reconcile.Outcome {
 // round gives every removal a pass, and then everything else a turn.
 func (w *world) round() {
 	for _, removal := range w.removals() {
-		_, err := w.reconciler.Reconcile(w.Context(), request(removal.Name))
-		w.must(err)
+		if _, err := w.reconciler.Reconcile(w.Context(), request(removal.Name)); !w.process.Dead() {
+			w.must(err)
+		}
 	}
 	w.clock = w.clock.Add(time.Second)
 	w.move()
