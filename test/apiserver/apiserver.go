@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -92,6 +93,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if s.Config, err = env.Start(); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
+	s.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patient{next} })
 	if s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: kube.Scheme()}); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -103,6 +105,18 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
+}
+
+// patient has the client ask again when the server gives up on a request. Its 34 s
+// for a write cannot be raised, and have run out on a machine that also ran the lab.
+type patient struct{ next http.RoundTripper }
+
+func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := p.next.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusGatewayTimeout {
+		response.Header.Set("Retry-After", "1")
+	}
+	return response, err
 }
 
 func environment(ctx context.Context, options Options) (*envtest.Environment, error) {

@@ -65,11 +65,11 @@ func (w *world) beginDrain() {
 }
 
 func TestRemovalsUnderFaults(t *testing.T) {
+	onStage := map[string]faults.Story{}
 	for name, story := range stories {
-		t.Run(name, func(t *testing.T) {
-			faults.Sweep(t, server, func(r *faults.Run) { story(staged(r)) })
-		})
+		onStage[name] = func(r *faults.Run) { story(staged(r)) }
 	}
+	faults.SweepAll(t, server, "replace", onStage)
 }
 
 func TestEveryEditOfARemoval(t *testing.T) {

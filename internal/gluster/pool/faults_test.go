@@ -52,7 +52,7 @@ func replaceSource(r *faults.Run) *stage {
 
 func TestOperationsUnderFaults(t *testing.T) {
 	installRights(t)
-	for name, story := range map[string]faults.Story{
+	faults.SweepAll(t, server, "replace", map[string]faults.Story{
 		"replace": func(r *faults.Run) {
 			s := replaceSource(r)
 			clear(s.blames)
@@ -75,9 +75,7 @@ func TestOperationsUnderFaults(t *testing.T) {
 			s.withdraw(s.op)
 			s.await(s.removeSet(0), "has left pool")
 		},
-	} {
-		t.Run(name, func(t *testing.T) { faults.Sweep(t, server, story) })
-	}
+	})
 }
 
 func TestEveryEditOfAPool(t *testing.T) {
