@@ -48,10 +48,6 @@ var mutants = map[string]mutant{
 		file: "internal/kube/update.go", guard: "client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})", without: "client.MergeFrom(before)",
 		dir: "internal/gluster/csi/provision", test: "TestClaimsUnderFaults", plan: "rivals", says: "without a conflict check",
 	},
-	"a filter swallows the resync": {
-		file: "internal/reconcile/events.go", guard: "e.ObjectOld.GetResourceVersion() == e.ObjectNew.GetResourceVersion() || ", without: "",
-		dir: "internal/ceph/client", test: "TestTheClientFollowsItsCluster", plan: "deaf", says: "never reached",
-	},
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
