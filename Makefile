@@ -29,10 +29,11 @@ screenshot: ## Picture the page in bin/screenshots, and renew the README's pictu
 FUZZTIME ?= 10s
 FUZZ ?= .
 FUZZFLAGS ?=
-FUZZPACKAGES ?= $(sort $(dir $(shell grep -rl '^func Fuzz' ./internal)))
+FUZZPACKAGES ?= $(sort $(dir $(shell grep -roE '^func Fuzz[[:alnum:]]*' ./internal | sed 's/:func /:/' | awk -F: '$$2 ~ /$(FUZZ)/ {print $$1}')))
 
 # "go test -fuzz" would compile all of Kubernetes again with counters. This gives them to our own packages alone.
 fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
+	$(if $(FUZZPACKAGES),,$(error no fuzz target matches FUZZ=$(FUZZ)))
 	@failed=; for package in $(FUZZPACKAGES); do \
 		go test -c -gcflags=./internal/...=-d=libfuzzer -ldflags=-w -o bin/fuzz.test $$package || exit; \
 		for target in $$(sed -n 's/^func \(Fuzz[[:alnum:]]*\).*/\1/p' $$package/*_test.go | grep -E '$(FUZZ)'); do \

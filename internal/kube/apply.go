@@ -50,6 +50,7 @@ func Apply(ctx context.Context, c client.Client, object client.Object) error {
 }
 
 // isAnothersSpec finds what DeepDerivative overlooks: something that was added to one of our lists or maps.
+// An apply undoes that in an atomic one. Elsewhere it stays, and each pass sends an apply that changes nothing.
 func isAnothersSpec(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager != FieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:spec"`)
 }

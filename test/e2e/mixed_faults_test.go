@@ -16,8 +16,8 @@ import (
 	"github.com/stowage-dev/stowage/test/soak"
 )
 
-// shortSoak has the faults that no other test of the suite has.
-var shortSoak = []soak.Kind{soak.KillOSD, soak.APIOutage, soak.SwapNames, soak.ReplaceBrick}
+// shortSoak has the quicker faults that no other test of the suite has.
+var shortSoak = []soak.Kind{soak.KillOSD, soak.APIOutage, soak.ReplaceBrick}
 
 // soakConfig is the short soak, unless `make soak` has set its variables.
 func (u user) soakConfig() soak.Config {

@@ -27,9 +27,9 @@ func (s *soak) draw(f Fault, uses ...use) (lab.Disk, error) {
 	return disks[f.Draw%len(disks)], nil
 }
 
-// swapNames leaves blank disks out: Rook knows a loop device by its kernel name, and may format one before Stowage follows.
+// swapNames leaves OSDs out: Rook knows a loop device by its kernel name, so their group would wait for a patch.
 func (s *soak) swapNames(ctx context.Context, f Fault) error {
-	pair := [][2]use{{forOSD, forBrick}, {forBrick, foreign}, {foreign, forOSD}}[f.Draw%3]
+	pair := [2]use{forBrick, foreign}
 	first, errFirst := s.draw(f, pair[0])
 	second, errSecond := s.draw(f, pair[1])
 	if err := errors.Join(errFirst, errSecond); err != nil {

@@ -75,9 +75,6 @@ func (r *Reconciler) reconcile(ctx context.Context, namespace string) (waiting b
 	if err := r.claim(ctx, p); err != nil || len(p.plan.Groups) == 0 {
 		return false, err
 	}
-	if written, err := r.followRenames(ctx, p); err != nil || written {
-		return written, err
-	}
 	if err := r.handOver(ctx, p); err != nil {
 		return false, err
 	}

@@ -108,10 +108,10 @@ func (l *ledger) dropVanished() {
 	})
 }
 
-// isStranger tells whether a disk is in other use than Rook's. It can still get a selected kernel name at a reboot.
+// isStranger tells whether a disk is neither an OSD's nor a group's. It can still get a selected kernel name at a reboot.
 func (l *ledger) isStranger(disk *v1alpha1.Disk) bool {
 	held, _ := l.node.Claim(disk.ID)
-	return len(disk.OSDs) == 0 && !disk.Available() && held.Kind != v1alpha1.ClaimDriveGroup
+	return len(disk.OSDs) == 0 && held.Kind != v1alpha1.ClaimDriveGroup
 }
 
 // isPending tells whether a claimed disk is present, holds no OSD, and is unknown to every cluster.

@@ -102,6 +102,9 @@ func TestWhyDisksAreTakenOrLeft(t *testing.T) {
 		"a pulled disk counts":      {spec: "data_devices: {all: true, limit: 2}", storage: "nodes: [{name: n1, devices: [{name: /dev/disk/by-id/gone}]}]", edit: claims(own("gone", "")), takes: "a", says: "limit of 2"},
 		"unless Rook never had it":  {spec: "data_devices: {all: true, limit: 2}", edit: claims(own("gone", "")), takes: "a b"},
 		"a claimed disk goes first": {spec: "data_devices: {all: true, limit: 1}", edit: claims(own("b", v1alpha1.RoleData)), takes: "b"},
+		"a pulled disk counts when a blank one has its name": {
+			spec: "data_devices: {all: true, limit: 1}", storage: "nodes: [{name: n1, devices: [{name: sdb}]}]", says: "limit of 1", edit: claims(own("gone", "")),
+		},
 		"a pulled disk counts when another has its name": {
 			spec: "data_devices: {all: true, limit: 1}", storage: "nodes: [{name: n1, devices: [{name: sdb}]}]", says: "limit of 1",
 			edit: func(w *world) {

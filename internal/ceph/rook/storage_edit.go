@@ -107,21 +107,6 @@ func (e *StorageEditor) RemoveDevice(host Host, disk *v1alpha1.Disk) error {
 	})
 }
 
-// RenameDevices gives some of a host's disks new names, and keeps their settings.
-func (e *StorageEditor) RenameDevices(host Host, names map[string]string) error {
-	return e.editNode(host, func(node *nodeEntry) error {
-		for i, device := range node.selection.Devices {
-			fields, _ := node.devices[i].(map[string]any)
-			if name, renamed := names[device.ID()]; renamed {
-				fields["name"] = name
-				delete(fields, "fullpath")
-				node.fields["devices"] = node.devices
-			}
-		}
-		return nil
-	})
-}
-
 // Encrypt makes every later OSD of a host encrypted. The host must have devices already.
 func (e *StorageEditor) Encrypt(host Host) error {
 	return e.editNode(host, func(node *nodeEntry) error {

@@ -19,10 +19,9 @@ func (p *provisioner) checkNotShared(ctx context.Context, pv *corev1.PersistentV
 		return err
 	}
 	handle := pv.Spec.CSI.VolumeHandle
-	for _, other := range keepers[handle] {
-		if other != pv.Name {
-			return fmt.Errorf("volume %s is kept while PersistentVolume %s names it too; delete that one when it is no longer needed", handle, other)
-		}
+	// The list is newer than pv, so that too may be a keeper by now.
+	if names := keepers[handle]; len(names) > 0 {
+		return fmt.Errorf("volume %s is kept while PersistentVolume %s names it too; delete that one when it is no longer needed", handle, names[0])
 	}
 	return nil
 }

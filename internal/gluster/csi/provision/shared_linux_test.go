@@ -66,3 +66,22 @@ func TestWorkersShareOnlyAListThatBeganAfterTheyCame(t *testing.T) {
 		t.Error("a later worker was given an earlier list")
 	}
 }
+
+func TestAVolumeThatIsRescuedWhileItWaitsIsKept(t *testing.T) {
+	p, pv := &provisioner{}, &corev1.PersistentVolume{}
+	pv.Name = "rescued"
+	PointAt(pv, volume.ID{Pool: "p", Name: "v"}, volume.Directory, false)
+	p.live = listingClient{list: &listedVolumes{names: []string{pv.Name}, during: func() error { return nil }}}
+	if p.checkNotShared(t.Context(), pv) == nil {
+		t.Error("the list showed it as one to keep, and it may be erased")
+	}
+}
+
+type listingClient struct {
+	client.Client
+	list *listedVolumes
+}
+
+func (c listingClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.list.List(ctx, list, opts...)
+}
