@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -77,7 +78,25 @@ func split(t *testing.T, pool *glustertest.Pool, bricks []int) {
 	}
 }
 
+// freezeHealers holds back the sweep with which a heal daemon starts. On a
+// busy machine that comes late enough to heal one side's writes before the next.
+func freezeHealers(t *testing.T, pool *glustertest.Pool) (thaw func()) {
+	var healers []int
+	for _, b := range pool.Bricks {
+		healer := 0
+		glustertest.Eventually(t, "the heal daemon", func() bool { healer = b.Child("glusterfs"); return healer > 0 })
+		must(t, syscall.Kill(healer, syscall.SIGSTOP))
+		healers = append(healers, healer)
+	}
+	return func() {
+		for _, healer := range healers {
+			must(t, syscall.Kill(healer, syscall.SIGCONT))
+		}
+	}
+}
+
 func settle(t *testing.T, pool *glustertest.Pool, bricks []int) {
+	thaw := freezeHealers(t, pool)
 	split(t, pool, bricks)
 	ask := pooltask.Ask(func(ctx context.Context, index int, request pooltask.Request) (pooltask.Answer, error) {
 		return request.Answer(ctx, pool.Bricks[index].SecretDir())
@@ -110,6 +129,7 @@ func settle(t *testing.T, pool *glustertest.Pool, bricks []int) {
 			t.Errorf("resolving %q gave %q (error %v)", name, answer.Refusal, err)
 		}
 	}
+	thaw()
 	for _, b := range pool.Bricks {
 		must(t, b.Order(brick.OrderHeal))
 	}
