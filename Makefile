@@ -11,7 +11,7 @@ SYSTEMS ?= linux darwin windows
 repository := $(or $(REPOSITORY),stowage)
 version_package := github.com/stowage-dev/stowage/internal/version
 
-.PHONY: dist e2e-release faults mutants browser screenshot demo e2e e2e-gluster e2e-lab soak guest image lab-up lab-down build test fuzz bench lint generate check-generated
+.PHONY: dist e2e-release tutorial lab-tools faults mutants browser screenshot demo e2e e2e-gluster e2e-lab soak guest image lab-up lab-down build test fuzz bench lint generate check-generated
 
 build: ## Build bin/stowage
 	go build -o bin/stowage ./cmd/stowage
@@ -87,6 +87,10 @@ e2e-release: ## Use a new lab from the files in dist/, and by go install of the 
 lab-up: ## Start three Kubernetes nodes on this machine (needs root)
 	go run ./test/lab/cmd/lab up
 
+lab-tools: ## Put the lab's command and kubectl in bin/
+	go build -o bin/lab ./test/lab/cmd/lab
+	kubectl="$$(go run ./test/tools/cmd/tool kubectl)" && ln -sf "$$kubectl" bin/kubectl
+
 lab-down: ## Remove the lab
 	go run ./test/lab/cmd/lab down
 
@@ -108,6 +112,9 @@ soak: ## Faults under checksumming writers, in a new lab (needs root; see docs/l
 
 demo: ## Show Stowage at work in a new lab, and leave it running (needs root)
 	go run ./test/demo
+
+tutorial: ## Run the commands of docs/tutorial.md, in a new lab (needs root)
+	go test -tags release -count 1 -timeout 60m -v ./test/demo
 
 guest: ## Test the node tasks in a QEMU guest, with real LVM and dm-crypt (needs root)
 	go test -tags guest -count=1 -timeout 60m -v ./test/guest
