@@ -42,6 +42,8 @@ func TestClaimsAndTheNodePlugin(t *testing.T) {
 	release, err := lab.Reserve(ctx)
 	must(err)
 	defer release()
+	// A lab that stayed would slow the benchmarks that follow.
+	defer func() { must(lab.Down(ctx)) }()
 	r, err := rig.Fresh(ctx)
 	must(err)
 	must(r.LoadStowage(ctx))
