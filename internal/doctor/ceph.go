@@ -1,19 +1,17 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
 const (
-	// staleHealth is several of Rook's checks, which are a minute apart by default.
-	staleHealth = 10 * time.Minute
 	// Ceph warns of an OSD at 85%, and OSDs fill unevenly.
 	cephFillingPercent, cephFullPercent = 75, 85
 )
@@ -25,13 +23,13 @@ func checkCeph(s *State, r *Result) {
 	for i := range s.Clusters.Items {
 		cluster := &s.Clusters.Items[i]
 		status := &cluster.view.Status
-		if status.Phase != "Ready" && status.Phase != "Connected" {
-			r.found(Warning, "ClusterNotReady", cluster.String(), "%s", strings.TrimSuffix(cmp.Or(status.Phase, "Rook has not started on it")+": "+status.Message, ": ")).
+		if why := status.NotReady(); why != "" {
+			r.found(Warning, "ClusterNotReady", cluster.String(), "%s", why).
 				fix("If that lasts, its events and the log of Rook's operator say why:", cluster.kubectl("describe")...)
 		}
 		if checked, err := time.Parse(time.RFC3339, status.Ceph.LastChecked); err != nil {
 			r.blind(fmt.Errorf("%s has no record of Ceph's health", cluster))
-		} else if s.Now.Sub(checked) > staleHealth {
+		} else if s.Now.Sub(checked) > rook.StaleHealth {
 			r.blind(fmt.Errorf("the health in %s is from %s ago; Rook's operator records it", cluster, s.since(checked)))
 		}
 		checkHealth(r, cluster)
@@ -43,7 +41,7 @@ func checkHealth(r *Result, c *Cluster) {
 	details := c.view.Status.Ceph.Details
 	for _, code := range slices.Sorted(maps.Keys(details)) {
 		severity := Warning
-		if details[code].Severity == "HEALTH_ERR" {
+		if details[code].Severe() {
 			severity = Failure
 		}
 		finding := r.found(severity, "CephHealth", c.String(), "%s: %s", code, details[code].Message)

@@ -33,30 +33,7 @@ type clusterView struct {
 			Provider string `json:"provider"`
 		} `json:"network"`
 	} `json:"spec"`
-	Status struct {
-		Phase   string `json:"phase"`
-		Message string `json:"message"`
-		Version struct {
-			Version string `json:"version"`
-		} `json:"version"`
-		Ceph cephStatus `json:"ceph"`
-	} `json:"status"`
-}
-
-type cephStatus struct {
-	Health      string `json:"health"`
-	LastChecked string `json:"lastChecked"`
-	Details     map[string]struct {
-		Message  string `json:"message"`
-		Severity string `json:"severity"`
-	} `json:"details"`
-	Capacity struct {
-		Total int64 `json:"bytesTotal"`
-		Used  int64 `json:"bytesUsed"`
-	} `json:"capacity"`
-	Versions struct {
-		Overall map[string]int `json:"overall"`
-	} `json:"versions"`
+	Status rook.ClusterStatus `json:"status"`
 }
 
 func (s *State) observeRook(ctx context.Context, c client.Reader) {

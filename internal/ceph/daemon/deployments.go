@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -77,8 +76,11 @@ func (l *Lister) podless(ctx context.Context, names []string, daemons []Daemon) 
 // addVersions goes by image, since few pods carry a version. The CephCluster knows
 // that of its current image; for any other, as in an upgrade, one Deployment is asked.
 func (l *Lister) addVersions(ctx context.Context, daemons []Daemon) error {
-	known, _, _ := unstructured.NestedStringMap(l.cluster.Object, "status", "version") // absent until Rook has run the image
-	versions := map[string]string{known["image"]: Release(known["version"])}
+	status, err := l.cluster.Status()
+	if err != nil {
+		return err
+	}
+	versions := map[string]string{status.Version.Image: Release(status.Version.Version)}
 	var ask []string
 	for i := range daemons {
 		d := &daemons[i]

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,9 +15,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
-
-// staleHealth is several of Rook's checks, which are a minute apart unless the CephCluster says otherwise.
-const staleHealth = 10 * time.Minute
 
 // Ceph is a CephCluster's state, as Rook last recorded it.
 type Ceph struct {
@@ -48,27 +44,6 @@ type ServiceCount struct {
 	Size    int    `json:"size"`
 }
 
-type clusterStatus struct {
-	Phase   string `json:"phase"`
-	Message string `json:"message"`
-	Version struct {
-		Version string `json:"version"`
-	} `json:"version"`
-	Ceph struct {
-		Health      string `json:"health"`
-		LastChecked string `json:"lastChecked"`
-		Details     map[string]struct {
-			Message  string `json:"message"`
-			Severity string `json:"severity"`
-		} `json:"details"`
-		Capacity struct {
-			Total     int64 `json:"bytesTotal"`
-			Used      int64 `json:"bytesUsed"`
-			Available int64 `json:"bytesAvailable"`
-		} `json:"capacity"`
-	} `json:"ceph"`
-}
-
 // AddCeph adds a cluster's health, capacity and services.
 func (r *Report) AddCeph(ctx context.Context, c client.Reader, lister *daemon.Lister, cluster rook.Cluster) error {
 	if err := r.AddHealth(cluster); err != nil {
@@ -90,17 +65,10 @@ func (r *Report) AddCeph(ctx context.Context, c client.Reader, lister *daemon.Li
 
 // AddHealth adds what the CephCluster itself says, and notes Ceph's health checks.
 func (r *Report) AddHealth(cluster rook.Cluster) error {
-	var view struct {
-		Status clusterStatus `json:"status"`
-	}
-	if err := rook.Decode(cluster.Unstructured, &view); err != nil {
+	status, err := cluster.Status()
+	if err != nil {
 		return err
 	}
-	r.addHealth(cluster, &view.Status, time.Now())
-	return nil
-}
-
-func (r *Report) addHealth(cluster rook.Cluster, status *clusterStatus, now time.Time) {
 	checked, _ := time.Parse(time.RFC3339, status.Ceph.LastChecked) // zero until the first check
 	r.Ceph = &Ceph{
 		Namespace: cluster.GetNamespace(), Name: cluster.GetName(), FSID: cluster.FSID(),
@@ -108,10 +76,10 @@ func (r *Report) addHealth(cluster rook.Cluster, status *clusterStatus, now time
 		Health: status.Ceph.Health, LastChecked: metav1.NewTime(checked),
 		Capacity: Capacity(status.Ceph.Capacity), Services: []ServiceCount{},
 	}
-	if status.Phase != "Ready" && status.Phase != "Connected" {
-		r.Note(cluster.String(), strings.TrimSuffix(cmp.Or(status.Phase, "Rook has not started on it")+": "+status.Message, ": "))
+	if why := status.NotReady(); why != "" {
+		r.Note(cluster.String(), why)
 	}
-	if !checked.IsZero() && now.Sub(checked) > staleHealth {
+	if !checked.IsZero() && time.Since(checked) > rook.StaleHealth {
 		r.Note(cluster.String(), "its health was last checked at "+status.Ceph.LastChecked+"; is Rook's operator running?")
 	}
 	details := status.Ceph.Details
@@ -119,8 +87,9 @@ func (r *Report) addHealth(cluster rook.Cluster, status *clusterStatus, now time
 	for _, check := range slices.SortedFunc(maps.Keys(details), func(a, b string) int {
 		return cmp.Or(cmp.Compare(details[a].Severity, details[b].Severity), cmp.Compare(a, b))
 	}) {
-		r.Attention = append(r.Attention, Finding{check, details[check].Message, details[check].Severity == "HEALTH_ERR"})
+		r.Attention = append(r.Attention, Finding{check, details[check].Message, details[check].Severe()})
 	}
+	return nil
 }
 
 // addDaemons notes the daemons of a service that are not running, once for all that share a reason.
