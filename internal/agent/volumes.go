@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -108,7 +107,7 @@ func (v *localVolumes) list(ctx context.Context) error {
 // pathOf is where a volume lies on this node, if it may be a device there.
 func (v *localVolumes) pathOf(volume *corev1.PersistentVolume) string {
 	spec := &volume.Spec
-	if affinity := spec.NodeAffinity; affinity != nil && affinity.Required != nil && !slices.ContainsFunc(affinity.Required.NodeSelectorTerms, v.selects) {
+	if affinity := spec.NodeAffinity; affinity != nil && affinity.Required != nil && !v.mayMatch(affinity.Required) {
 		return ""
 	}
 	isBlock := spec.VolumeMode != nil && *spec.VolumeMode == corev1.PersistentVolumeBlock
@@ -121,22 +120,9 @@ func (v *localVolumes) pathOf(volume *corev1.PersistentVolume) string {
 	return ""
 }
 
-func (v *localVolumes) selects(term corev1.NodeSelectorTerm) bool {
-	return meets(v.labels, term.MatchExpressions) && meets(map[string]string{metav1.ObjectNameField: v.node}, term.MatchFields)
-}
-
-func meets(values map[string]string, requirements []corev1.NodeSelectorRequirement) bool {
-	return !slices.ContainsFunc(requirements, func(r corev1.NodeSelectorRequirement) bool {
-		value, present := values[r.Key]
-		switch r.Operator {
-		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
-			return (present && slices.Contains(r.Values, value)) != (r.Operator == corev1.NodeSelectorOpIn)
-		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
-			return present != (r.Operator == corev1.NodeSelectorOpExists)
-		default:
-			have, err := strconv.ParseInt(value, 10, 64)
-			bound, _ := strconv.ParseInt(strings.Join(r.Values, ""), 10, 64)
-			return err != nil || have == bound || (have > bound) != (r.Operator == corev1.NodeSelectorOpGt)
-		}
-	})
+// mayMatch is true also of a selector that cannot be parsed: a disk is better kept for a volume than wiped under it.
+func (v *localVolumes) mayMatch(selector *corev1.NodeSelector) bool {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: v.node, Labels: v.labels}}
+	fits, err := scheduling.MatchNodeSelectorTerms(node, selector)
+	return fits || err != nil
 }

@@ -3,9 +3,9 @@ package rook
 import (
 	"slices"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 )
 
 // OSDPlacement is what decides whether Rook prepares disks on a Node.
@@ -65,32 +65,16 @@ func (p OSDPlacement) Excludes(node *corev1.Node) bool {
 	if p.affinity == nil || p.affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return false
 	}
-	return !slices.ContainsFunc(p.affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
-		func(term corev1.NodeSelectorTerm) bool { return meets(term.MatchExpressions, node.Labels) })
+	// Unlike the scheduler, Rook goes by a term's labels alone.
+	required := p.affinity.RequiredDuringSchedulingIgnoredDuringExecution.DeepCopy()
+	for i := range required.NodeSelectorTerms {
+		required.NodeSelectorTerms[i].MatchFields = nil
+	}
+	fits, _ := scheduling.MatchNodeSelectorTerms(node, required) // a term that cannot be parsed matches nothing
+	return !fits
 }
 
 // Tolerates tells whether Rook prepares disks in spite of a taint.
 func (p OSDPlacement) Tolerates(taint corev1.Taint) bool {
-	return slices.ContainsFunc(p.tolerations, func(t corev1.Toleration) bool { return tolerates(t, taint) })
-}
-
-func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
-	return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-		(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-}
-
-var selectorOperators = map[corev1.NodeSelectorOperator]selection.Operator{
-	corev1.NodeSelectorOpIn: selection.In, corev1.NodeSelectorOpNotIn: selection.NotIn,
-	corev1.NodeSelectorOpExists: selection.Exists, corev1.NodeSelectorOpDoesNotExist: selection.DoesNotExist,
-	corev1.NodeSelectorOpGt: selection.GreaterThan, corev1.NodeSelectorOpLt: selection.LessThan,
-}
-
-func meets(expressions []corev1.NodeSelectorRequirement, nodeLabels labels.Set) bool {
-	for _, expression := range expressions {
-		requirement, err := labels.NewRequirement(expression.Key, selectorOperators[expression.Operator], expression.Values)
-		if err != nil || !requirement.Matches(nodeLabels) {
-			return false
-		}
-	}
-	return len(expressions) > 0
+	return scheduling.TolerationsTolerateTaint(logr.Discard(), p.tolerations, &taint, true)
 }
