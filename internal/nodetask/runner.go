@@ -55,22 +55,30 @@ func (r Runner) Status(ctx context.Context, name string) (Status, error) {
 		return Status{State: NotFound}, client.IgnoreNotFound(err)
 	}
 	status := Status{State: Running, Labels: job.Labels}
-	failure := slices.IndexFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Type == batchv1.JobFailed && c.Status == corev1.ConditionTrue
-	})
+	failure := JobFailure(&job)
 	switch {
 	case job.DeletionTimestamp != nil:
 		return status, nil
 	case job.Status.Succeeded > 0:
 		status.State = Succeeded
-	case failure >= 0:
-		status.State, status.Output = Failed, job.Status.Conditions[failure].Message
+	case failure != "":
+		status.State, status.Output = Failed, failure
 	default:
 		return status, nil
 	}
 	said, err := r.lastWords(ctx, &job)
 	status.Output = cmp.Or(said, status.Output)
 	return status, err
+}
+
+// JobFailure says why Kubernetes has given a Job up, or nothing if it has not.
+func JobFailure(job *batchv1.Job) string {
+	for _, condition := range job.Status.Conditions {
+		if condition.Type == batchv1.JobFailed && condition.Status == corev1.ConditionTrue {
+			return cmp.Or(condition.Message, condition.Reason, "no reason given")
+		}
+	}
+	return ""
 }
 
 // lastWords is the termination message of the Job's newest pod that left one.

@@ -80,7 +80,7 @@ func identify(labels map[string]string, node, replica string) Daemon {
 	}
 	switch d.Type {
 	case TypeOSD:
-		d.ID = cmp.Or(d.ID, labels["ceph-osd-id"])
+		d.ID = cmp.Or(d.ID, labels[rook.OSDIDLabel])
 	case TypeCrash, TypeExporter:
 		d.ID = cmp.Or(labels["node_name"], node, replica)
 	case TypeRGW, TypeRBDMirror:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
 // reportWithin is ample for an agent to notice what a finished prepare Job wrote.
@@ -39,8 +40,8 @@ func listOSDs(ctx context.Context, c client.Reader, namespace string) (osdIndex,
 	index := make(osdIndex, len(deployments.Items))
 	for i := range deployments.Items {
 		deployment := &deployments.Items[i]
-		id, err := strconv.ParseInt(deployment.Labels["ceph-osd-id"], 10, 32)
-		if uuid := variable(&deployment.Spec.Template.Spec, rook.OSDUUIDVariable); err == nil && uuid != "" {
+		id, err := strconv.ParseInt(deployment.Labels[rook.OSDIDLabel], 10, 32)
+		if uuid := rook.Variable(&deployment.Spec.Template.Spec, rook.OSDUUIDVariable); err == nil && uuid != "" {
 			index[uuid] = osd{id: int32(id), running: deployment.Status.ReadyReplicas > 0}
 		}
 	}
@@ -56,17 +57,6 @@ func (index osdIndex) on(disk *v1alpha1.Disk) []osd {
 		}
 	}
 	return found
-}
-
-func variable(pod *corev1.PodSpec, name string) string {
-	for _, container := range pod.Containers {
-		for _, env := range container.Env {
-			if env.Name == name {
-				return env.Value
-			}
-		}
-	}
-	return ""
 }
 
 // prepareJobs has Rook's prepare Jobs by the hostname that they are pinned to.
@@ -100,7 +90,7 @@ func (r *Reconciler) prepareFailure(ctx context.Context, p *pass, host *Host, de
 	job, namespace := jobs[at], p.world.Namespace
 	logs := fmt.Sprintf("see `kubectl -n %s logs job/%s`", namespace, job.Name)
 	if done := job.Status.CompletionTime; done != nil {
-		if blank && variable(&job.Spec.Template.Spec, rook.DevicesVariable) != "" && r.Now().Sub(done.Time) > reportWithin {
+		if blank && rook.Variable(&job.Spec.Template.Spec, rook.DevicesVariable) != "" && r.Now().Sub(done.Time) > reportWithin {
 			return "Rook's prepare Job passed over a disk among " + strings.Join(devices, ", ") + "; " + logs, nil
 		}
 		return "", nil
@@ -109,7 +99,7 @@ func (r *Reconciler) prepareFailure(ctx context.Context, p *pass, host *Host, de
 	if err != nil {
 		return "", err
 	}
-	if cause := cmp.Or(failures[string(job.UID)], jobFailure(job)); cause != "" {
+	if cause := cmp.Or(failures[string(job.UID)], nodetask.JobFailure(job)); cause != "" {
 		return fmt.Sprintf("Rook's prepare Job failed: %.700s; %s", cause, logs), nil
 	}
 	return "", nil
@@ -134,11 +124,13 @@ func (r *Reconciler) podFailures(ctx context.Context, p *pass) (map[string]strin
 	return p.podFailures, nil
 }
 
-func runs(job *batchv1.Job) bool { return job.Status.CompletionTime == nil && jobFailure(job) == "" }
+func runs(job *batchv1.Job) bool {
+	return job.Status.CompletionTime == nil && nodetask.JobFailure(job) == ""
+}
 
 // prepares tells whether a Job is not one from before the devices were added.
 func prepares(job *batchv1.Job, devices []string) bool {
-	given := variable(&job.Spec.Template.Spec, rook.DevicesVariable)
+	given := rook.Variable(&job.Spec.Template.Spec, rook.DevicesVariable)
 	return given == "" || slices.ContainsFunc(devices, func(name string) bool { return strings.Contains(given, strconv.Quote(name)) })
 }
 
@@ -148,15 +140,6 @@ func podFailure(pod *corev1.Pod) string {
 		end := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
 		if end != nil && end.ExitCode != 0 {
 			return cmp.Or(strings.TrimSpace(end.Message), fmt.Sprintf("%s exited with code %d", container.Name, end.ExitCode))
-		}
-	}
-	return ""
-}
-
-func jobFailure(job *batchv1.Job) string {
-	for _, condition := range job.Status.Conditions {
-		if condition.Type == batchv1.JobFailed && condition.Status == corev1.ConditionTrue {
-			return cmp.Or(condition.Message, condition.Reason, "no reason given")
 		}
 	}
 	return ""

@@ -13,6 +13,7 @@ import (
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
@@ -26,7 +27,7 @@ func (w *world) playRook() {
 	w.must(w.kube.List(w.Context(), &deployments, kubeclient.InNamespace(w.name)))
 	for i := range deployments.Items {
 		deployment := &deployments.Items[i]
-		id, before := lastID(deployment.Labels[idLabel]), deployment.DeepCopy()
+		id, before := lastID(deployment.Labels[rook.OSDIDLabel]), deployment.DeepCopy()
 		w.playRookFlow(deployment, w.ceph.osds[id])
 		if !metav1.HasLabel(deployment.ObjectMeta, fenceLabel) {
 			deployment.Spec.Replicas = new(int32(1))
@@ -66,7 +67,7 @@ func (w *world) provision() {
 }
 
 func (w *world) osdDeployment(id int32, uuid string) *appsv1.Deployment {
-	labels := map[string]string{"app": "rook-ceph-osd", idLabel: fmt.Sprint(id)}
+	labels := map[string]string{"app": "rook-ceph-osd", rook.OSDIDLabel: fmt.Sprint(id)}
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: deploymentName(id), Labels: maps.Clone(labels)},
 		Spec: appsv1.DeploymentSpec{
@@ -79,7 +80,7 @@ func (w *world) osdDeployment(id int32, uuid string) *appsv1.Deployment {
 			}},
 		},
 	}
-	deployment.Labels[versionLabel] = w.rookVersion
+	deployment.Labels[rook.VersionLabel] = w.rookVersion
 	return deployment
 }
 

@@ -21,6 +21,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -63,7 +64,7 @@ func request(name string) ctrl.Request {
 
 func removalOfDeployment(_ context.Context, object kubeclient.Object) []ctrl.Request {
 	deployment, _ := object.(*appsv1.Deployment)
-	id, err := strconv.ParseInt(object.GetLabels()[idLabel], 10, 32)
+	id, err := strconv.ParseInt(object.GetLabels()[rook.OSDIDLabel], 10, 32)
 	if err != nil {
 		return nil
 	}

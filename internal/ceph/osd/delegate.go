@@ -24,7 +24,7 @@ func rookCanReplace(cluster rook.Cluster, deployment *appsv1.Deployment, want in
 	if deployment == nil || want.osd.Deployment == nil || want.osd.Deployment.Fenced || !want.replacing() {
 		return false
 	}
-	running, err := version.ParseGeneric(deployment.Labels[versionLabel])
+	running, err := version.ParseGeneric(deployment.Labels[rook.VersionLabel])
 	if err != nil || running.LessThan(firstRookWithFlow) {
 		return false
 	}

@@ -14,10 +14,8 @@ import (
 
 // Rook's marks on an OSD's Deployment.
 const (
-	fenceLabel   = "ceph.rook.io/do-not-reconcile"
-	idLabel      = "ceph-osd-id"
-	pvcLabel     = "ceph.rook.io/pvc"
-	versionLabel = "rook-version"
+	fenceLabel = "ceph.rook.io/do-not-reconcile"
+	pvcLabel   = "ceph.rook.io/pvc"
 
 	rookRequest    = "osd.rook.io/replace"
 	rookInProgress = "osd.rook.io/replace-in-progress"
@@ -33,14 +31,7 @@ func variable(deployment *appsv1.Deployment, name string) string {
 	if deployment == nil {
 		return ""
 	}
-	for _, container := range deployment.Spec.Template.Spec.Containers {
-		for _, env := range container.Env {
-			if env.Name == name {
-				return env.Value
-			}
-		}
-	}
-	return ""
+	return rook.Variable(&deployment.Spec.Template.Spec, name)
 }
 
 func osdUUID(deployment *appsv1.Deployment) string { return variable(deployment, rook.OSDUUIDVariable) }

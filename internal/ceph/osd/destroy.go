@@ -82,7 +82,7 @@ func (p *pass) awaitOKToStop(ctx context.Context, ceph *client.Client) error {
 
 func (p *pass) awaitNoPod(ctx context.Context, up bool) error {
 	var pods corev1.PodList
-	selector := kubeclient.MatchingLabels{"app": rook.OSDApp, idLabel: fmt.Sprint(p.spec.OSDID)}
+	selector := kubeclient.MatchingLabels{"app": rook.OSDApp, rook.OSDIDLabel: fmt.Sprint(p.spec.OSDID)}
 	if err := p.Live.List(ctx, &pods, kubeclient.InNamespace(p.spec.ClusterNamespace), selector); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/test/faults"
 )
@@ -30,7 +31,7 @@ var stories = map[string]func(*world){
 	},
 	"delegate": func(w *world) {
 		w.rookVersion = "v1.21.0"
-		w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[versionLabel] = w.rookVersion })
+		w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[rook.VersionLabel] = w.rookVersion })
 		w.useAllDevices()
 		w.ask(spec{Action: replace})
 		w.swap(0, "sda", "sdb")

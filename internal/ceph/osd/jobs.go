@@ -135,8 +135,7 @@ func (p *pass) awaitQuietHost(ctx context.Context, job string) error {
 	}
 	for _, job := range jobs.Items {
 		here := slices.Contains(slices.Collect(maps.Values(job.Spec.Template.Spec.NodeSelector)), p.osd.Hostname)
-		failed := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == batchv1.JobFailed })
-		if here && job.Status.Succeeded == 0 && !failed {
+		if here && job.Status.Succeeded == 0 && nodetask.JobFailure(&job) == "" {
 			return wait(2*pollFast, ReasonWaitOnRook, "waiting for Rook's Job %s/%s to end", job.Namespace, job.Name)
 		}
 	}

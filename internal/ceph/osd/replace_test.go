@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
@@ -188,7 +189,7 @@ func TestAReplacementCanBecomeARemoval(t *testing.T) {
 
 func (w *world) upgradeRook() {
 	w.rookVersion = "v1.21.0"
-	w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[versionLabel] = w.rookVersion })
+	w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[rook.VersionLabel] = w.rookVersion })
 }
 
 func TestARookWithItsOwnFlowDrainsAndDestroys(t *testing.T) {

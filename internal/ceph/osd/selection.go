@@ -55,15 +55,10 @@ func (i intent) fixedBy(cluster rook.Cluster) string {
 
 // asSelected is the block device that Rook would be told of: the disk, or the OSD's partition of it.
 func asSelected(disk v1alpha1.Disk, label *v1alpha1.OSDVolume) *v1alpha1.Disk {
-	if label == nil || label.Partition == "" {
+	if label == nil {
 		return &disk
 	}
-	partition := &v1alpha1.Disk{Name: label.Partition}
-	number := strings.TrimPrefix(strings.TrimPrefix(label.Partition, disk.Name), "p")
-	for _, link := range disk.Links {
-		partition.Links = append(partition.Links, link+"-part"+number)
-	}
-	return partition
+	return rook.BlockDevice(&disk, label.Partition)
 }
 
 // wouldBeRetaken says why Rook would make an OSD of a volume once it is wiped, or nothing if it would not.
@@ -101,7 +96,7 @@ func (i intent) entry(cluster rook.Cluster, disks *v1alpha1.StorageNode, volume 
 		return selection.Entry(asSelected(disk, volume.Label))
 	}
 	dangling := slices.DeleteFunc(slices.Clone(selection.Devices), func(d rook.Device) bool {
-		return d.ID() == rook.NoDevice || slices.ContainsFunc(disks.Status.Disks, func(disk v1alpha1.Disk) bool { return namesPartOf(d, disk) })
+		return d.ID() == rook.NoDevice || slices.ContainsFunc(disks.Status.Disks, func(disk v1alpha1.Disk) bool { return rook.NamesPartOf(d.ID(), &disk) })
 	})
 	was := asSelected(v1alpha1.Disk{Name: volume.Device, Links: volume.Links}, volume.Label)
 	if entry, ok := (rook.Selection{Devices: dangling}).Entry(was); ok {
@@ -111,12 +106,6 @@ func (i intent) entry(cluster rook.Cluster, disks *v1alpha1.StorageNode, volume 
 		return dangling[0], true
 	}
 	return rook.Device{}, false
-}
-
-func namesPartOf(device rook.Device, disk v1alpha1.Disk) bool {
-	return rook.Names(device.ID(), &disk) || slices.ContainsFunc(disk.Partitions, func(p v1alpha1.Partition) bool {
-		return rook.Names(device.ID(), asSelected(disk, &v1alpha1.OSDVolume{Partition: p.Name}))
-	})
 }
 
 // editCluster changes the host's devices, where they are ours to change.

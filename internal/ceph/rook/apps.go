@@ -1,9 +1,17 @@
 package rook
 
+import corev1 "k8s.io/api/core/v1"
+
 // The values of the label "app" on what Rook makes for OSDs.
 const (
 	OSDApp     = "rook-ceph-osd"
 	PrepareApp = "rook-ceph-osd-prepare"
+)
+
+// Labels on the Deployments of daemons.
+const (
+	OSDIDLabel   = "ceph-osd-id"
+	VersionLabel = "rook-version"
 )
 
 // The variables by which an OSD's pod names its OSD, and a prepare Job's its devices.
@@ -11,3 +19,15 @@ const (
 	OSDUUIDVariable = "ROOK_OSD_UUID"
 	DevicesVariable = "ROOK_DATA_DEVICES"
 )
+
+// Variable is the value that a pod's containers give a variable, or nothing.
+func Variable(pod *corev1.PodSpec, name string) string {
+	for _, container := range pod.Containers {
+		for _, env := range container.Env {
+			if env.Name == name {
+				return env.Value
+			}
+		}
+	}
+	return ""
+}

@@ -66,12 +66,8 @@ func operatorSetting(ctx context.Context, c client.Reader, namespace, name strin
 		return "", err
 	}
 	for i := range operators.Items {
-		for _, container := range operators.Items[i].Spec.Containers {
-			for _, variable := range container.Env {
-				if variable.Name == name {
-					return variable.Value, nil
-				}
-			}
+		if value := Variable(&operators.Items[i].Spec, name); value != "" {
+			return value, nil
 		}
 	}
 	return "", nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -19,14 +18,11 @@ type DiskUsers struct {
 
 // Selects names the CephCluster that would take a disk, and by which setting. It returns nothing if none would.
 func (u DiskUsers) Selects(ctx context.Context, nodeName string, disk *v1alpha1.Disk) (string, error) {
-	clusters := KindCluster.NewList()
-	if err := u.Live.List(ctx, clusters); meta.IsNoMatchError(err) {
-		return "", nil
-	} else if err != nil {
+	clusters, err := ListClusters(ctx, u.Live)
+	if err != nil {
 		return "", fmt.Errorf("see whether Rook selects %s on %s: %w", disk.Path(), nodeName, err)
 	}
-	for i := range clusters.Items {
-		cluster := Cluster{&clusters.Items[i]}
+	for _, cluster := range clusters {
 		storage, err := cluster.Storage()
 		if err != nil {
 			return "", err

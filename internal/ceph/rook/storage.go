@@ -48,6 +48,25 @@ func Names(name string, disk *v1alpha1.Disk) bool {
 	return name != "" && (name == disk.Name || strings.HasPrefix(name, "/dev/") && (name[len("/dev/"):] == disk.Name || slices.Contains(disk.Links, name)))
 }
 
+// BlockDevice is a partition under the names that udev gives it, since Rook selects one as it does a disk.
+// With no partition it is the disk itself.
+func BlockDevice(disk *v1alpha1.Disk, partition string) *v1alpha1.Disk {
+	if partition == "" {
+		return disk
+	}
+	device := &v1alpha1.Disk{Name: partition}
+	number := strings.TrimPrefix(strings.TrimPrefix(partition, disk.Name), "p")
+	for _, link := range disk.Links {
+		device.Links = append(device.Links, link+"-part"+number)
+	}
+	return device
+}
+
+// NamesPartOf tells whether Rook takes name for a disk or for one of its partitions.
+func NamesPartOf(name string, disk *v1alpha1.Disk) bool {
+	return Names(name, disk) || slices.ContainsFunc(disk.Partitions, func(p v1alpha1.Partition) bool { return Names(name, BlockDevice(disk, p.Name)) })
+}
+
 // Scope is what the cluster, or one entry of its nodes, says about disks.
 type Scope struct {
 	Name             string            `json:"name,omitempty"`

@@ -2,7 +2,6 @@ package rook
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -55,7 +54,7 @@ func inUse(disks []v1alpha1.Disk) []any {
 	for i := range disks {
 		for _, osd := range disks[i].OSDs {
 			if osd.Role == v1alpha1.RoleData {
-				names = append(names, partitionPath(&disks[i], osd.Partition))
+				names = append(names, BlockDevice(&disks[i], osd.Partition).StablePath())
 			}
 		}
 	}
@@ -67,18 +66,6 @@ func inUse(disks []v1alpha1.Disk) []any {
 		devices = append(devices, map[string]any{"name": name})
 	}
 	return devices
-}
-
-// partitionPath is the stable name of a partition, as udev forms it, or of the disk if partition is empty.
-func partitionPath(disk *v1alpha1.Disk, partition string) string {
-	switch stable := disk.StablePath(); {
-	case partition == "":
-		return stable
-	case stable == disk.Path():
-		return "/dev/" + partition
-	default:
-		return stable + "-part" + strings.TrimPrefix(strings.TrimPrefix(partition, disk.Name), "p")
-	}
 }
 
 // NodesPatch is a merge patch, in YAML, that gives a cluster this one's list of nodes.

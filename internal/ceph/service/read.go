@@ -95,7 +95,7 @@ func newReader(ctx context.Context, c client.Reader, cluster rook.Cluster) reade
 		}),
 		// Before v1.19, Rook runs a standby for each rank even without activeStandby.
 		alwaysStandby: sync.OnceValues(func() (bool, error) {
-			versions, err := deploymentLabels(ctx, c, cluster, "rook-ceph-mds", "rook-version")
+			versions, err := deploymentLabels(ctx, c, cluster, "rook-ceph-mds", rook.VersionLabel)
 			return slices.ContainsFunc(versions.UnsortedList(), func(v string) bool { return strings.HasPrefix(v, "v1.18.") }), err
 		}),
 		zone: func(name string) (zone, error) { return readZone(ctx, c, cluster.GetNamespace(), name) },
