@@ -54,35 +54,26 @@ const (
 	started
 )
 
-type osdMap struct {
-	FSID string `json:"fsid"`
-	OSDs []struct {
-		ID    int32    `json:"osd"`
-		UUID  string   `json:"uuid"`
-		State []string `json:"state"`
-	} `json:"osds"`
-}
-
 func (c *cluster) state(ctx context.Context, old nodetask.OSD) (idState, error) {
 	out, err := c.run(ctx, "", "osd", "dump")
 	if err != nil {
 		return 0, err
 	}
-	var dump osdMap
+	var dump client.OSDMap
 	if err := json.Unmarshal(out, &dump); err != nil {
 		return 0, fmt.Errorf("read the OSD map: %w", err)
 	}
-	return dump.state(old, c.osd)
+	return stateIn(&dump, old, c.osd)
 }
 
-func (m osdMap) state(old, osd nodetask.OSD) (idState, error) {
+func stateIn(m *client.OSDMap, old, osd nodetask.OSD) (idState, error) {
 	if m.FSID != osd.ClusterFSID {
 		return 0, fmt.Errorf("the monitors are those of cluster %s, and %s belongs to %s", m.FSID, old, old.ClusterFSID)
 	}
 	state := vacant
 	for _, entry := range m.OSDs {
 		switch {
-		case slices.Contains(entry.State, "destroyed"):
+		case entry.Destroyed():
 		case entry.UUID == old.UUID:
 			return 0, fmt.Errorf("osd.%d (%s) has not been destroyed", entry.ID, old.UUID)
 		case entry.ID != osd.ID:

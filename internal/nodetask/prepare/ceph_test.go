@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
@@ -27,11 +28,11 @@ func TestStateOfTheID(t *testing.T) {
 		{fsid: "ours", osds: `{"osd": 9, "uuid": "old", "state": ["exists"]}`, wantErr: "osd.9 (old) has not been destroyed"},
 		{fsid: "theirs", wantErr: "those of cluster theirs"},
 	} {
-		var dump osdMap
+		var dump client.OSDMap
 		if err := json.Unmarshal([]byte(`{"fsid": "`+test.fsid+`", "osds": [`+test.osds+`]}`), &dump); err != nil {
 			t.Fatal(err)
 		}
-		got, err := dump.state(old, successor)
+		got, err := stateIn(&dump, old, successor)
 		if got != test.want || (err == nil) != (test.wantErr == "") || err != nil && !strings.Contains(err.Error(), test.wantErr) {
 			t.Errorf("%s: state %d, %v; want %d, %q", test.osds, got, err, test.want, test.wantErr)
 		}
