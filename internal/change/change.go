@@ -4,6 +4,7 @@ package change
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -16,6 +17,17 @@ const (
 	Updated   Outcome = "updated"
 	Unchanged Outcome = "no change"
 )
+
+// OutcomeOf compares an object before and after a step. Before is nil for a new one.
+func OutcomeOf[T any](before, after *T) Outcome {
+	switch {
+	case before == nil:
+		return Created
+	case equality.Semantic.DeepEqual(before, after):
+		return Unchanged
+	}
+	return Updated
+}
 
 // Step brings the cluster in line with one document. All steps of a run are
 // planned, in order, before the first is committed.

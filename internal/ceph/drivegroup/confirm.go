@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 )
 
 // confirm reads live each host whose disks are about to go to Rook, and keeps back those that
@@ -53,7 +54,7 @@ func (r *Reconciler) unchanged(ctx context.Context, s *site, planned *Host) (boo
 
 // sameDisks compares what drive groups go by. The holders of a node's cores change far more often.
 func sameDisks(a, b *v1alpha1.StorageNode) bool {
-	return a.UID == b.UID && reported(a) == reported(b) &&
+	return a.UID == b.UID && inventory.Reported(a) == inventory.Reported(b) &&
 		a.Annotations[v1alpha1.RefreshAnnotation] == b.Annotations[v1alpha1.RefreshAnnotation] && a.Status.RefreshToken == b.Status.RefreshToken &&
 		slices.Equal(a.Spec.Claims, b.Spec.Claims) && slices.Equal(a.Spec.AwaitingDisk, b.Spec.AwaitingDisk) &&
 		equality.Semantic.DeepEqual(a.Status.Disks, b.Status.Disks)

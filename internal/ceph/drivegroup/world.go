@@ -156,7 +156,7 @@ func (s *site) observe(ctx context.Context, c client.Reader) (World, error) {
 
 func (s *site) host(node *corev1.Node, report *v1alpha1.StorageNode) Host {
 	host := Host{Host: rook.HostOf(node, s.hostnameLabel), Labels: inventory.HostLabels(node), Barred: s.own.placement.Bars(node)}
-	if report != nil && reported(report) {
+	if inventory.Reported(report) {
 		host.Node = report
 	}
 	host.Selection = s.own.on(host.Host)
@@ -166,10 +166,6 @@ func (s *site) host(node *corev1.Node, report *v1alpha1.StorageNode) Host {
 		}
 	}
 	return host
-}
-
-func reported(node *v1alpha1.StorageNode) bool {
-	return node.Status.ObservedAt != nil || len(node.Status.Disks) > 0
 }
 
 // ExplicitPatch puts lists of the disks in use in place of useAllNodes and of every rule.

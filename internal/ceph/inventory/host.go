@@ -104,7 +104,12 @@ func Find(hosts []Host, name string) (Host, error) {
 			return Host{}, fmt.Errorf("unknown host %q: hosts go by the name of their Node, so use %s", name, host.Hostname)
 		}
 	}
-	return Host{}, fmt.Errorf("unknown host %q; `stowage host ls` lists the hosts", name)
+	return Host{}, UnknownHost(name)
+}
+
+// UnknownHost is the error for a name that no host has.
+func UnknownHost(name string) error {
+	return fmt.Errorf("unknown host %q; `stowage host ls` lists the hosts", name)
 }
 
 // OutOfSight tells whether err means only that a kind is not installed, or that the user may not read it.

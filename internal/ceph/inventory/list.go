@@ -29,7 +29,7 @@ func Devices(ctx context.Context, c client.Reader, hosts []Host, rookNamespace s
 	listed = make([]HostDevices, len(hosts))
 	for i, host := range hosts {
 		listed[i] = HostDevices{Name: host.Hostname, Addr: host.Addr, Labels: host.Labels, Devices: []Device{}}
-		if node := published[host.Hostname]; node != nil && (node.Status.ObservedAt != nil || len(node.Status.Disks) > 0) {
+		if node := published[host.Hostname]; Reported(node) {
 			listed[i].Devices, listed[i].Source = FromStorageNode(node), SourceAgent
 			useServiceIDs(listed[i].Devices, groups)
 			if host.Status == Offline {
@@ -57,6 +57,11 @@ func Devices(ctx context.Context, c client.Reader, hosts []Host, rookNamespace s
 		return nil, nil, discoveryErr
 	}
 	return listed, slices.Concat(warnings, damaged, gaps(listed)), nil
+}
+
+// Reported tells whether there is a StorageNode, and its agent has said what disks it has.
+func Reported(node *v1alpha1.StorageNode) bool {
+	return node != nil && (node.Status.ObservedAt != nil || len(node.Status.Disks) > 0)
 }
 
 // gaps warns of the hosts that have no agent.

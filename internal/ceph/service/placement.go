@@ -47,11 +47,7 @@ func (p *planner) place() error {
 
 // matches names the hosts that the placement selects, each once.
 func (p *planner) matches() []string {
-	hosts := make([]spec.Host, len(p.site.hosts))
-	for i, host := range p.site.hosts {
-		hosts[i] = spec.Host{Hostname: host.Hostname, Labels: host.Labels}
-	}
-	return sets.List(sets.New(p.Spec.Placement.Match(hosts)...))
+	return sets.List(sets.New(p.Spec.Placement.Match(inventory.ForPlacement(p.site.hosts))...))
 }
 
 // selection is the placement as a node requirement, or nil if any host will do.

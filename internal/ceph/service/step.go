@@ -206,13 +206,4 @@ func (s *step) certificate(ctx context.Context, store *unstructured.Unstructured
 	return storeCertificate(ctx, s.client, store, s.spec.RGW.Certificate, opts...)
 }
 
-func (r result) outcome() change.Outcome {
-	switch {
-	case r.before == nil:
-		return change.Created
-	case same(r.before, r.after):
-		return change.Unchanged
-	default:
-		return change.Updated
-	}
-}
+func (r result) outcome() change.Outcome { return change.OutcomeOf(r.before, r.after) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/drivegroup"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
 	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
@@ -108,7 +109,7 @@ func (r *Reader) onceStep(ctx context.Context, env *cmdenv.Env, service spec.Ser
 	name := service.Placement.Hosts[0].Hostname
 	at := slices.IndexFunc(s.world.Hosts, func(h drivegroup.Host) bool { return h.Name == name })
 	if at < 0 {
-		return nil, unknownHost(name)
+		return nil, inventory.UnknownHost(name)
 	}
 	node := s.world.Hosts[at].Node
 	if node == nil {
@@ -160,8 +161,4 @@ func holdsAll(node *v1alpha1.StorageNode, group string, selector *spec.Selector)
 			return disk.Named(path.Path) && len(disk.OSDs) > 0 && held.Kind == v1alpha1.ClaimDriveGroup && held.Name == group
 		})
 	})
-}
-
-func unknownHost(name string) error {
-	return fmt.Errorf("unknown host %q; `stowage host ls` lists the hosts", name)
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/drivegroup"
+	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/change"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
@@ -31,16 +31,6 @@ type step struct {
 
 func (s *step) name() string { return "osd." + s.request.Group.ServiceID() }
 
-func outcomeOf(before, after *v1alpha1.DriveGroup) change.Outcome {
-	switch {
-	case before == nil:
-		return change.Created
-	case equality.Semantic.DeepEqual(before, after):
-		return change.Unchanged
-	}
-	return change.Updated
-}
-
 func (s *step) Plan(ctx context.Context) (change.Preview, error) {
 	preview, err := s.plan(ctx)
 	if err != nil {
@@ -54,7 +44,7 @@ func (s *step) plan(ctx context.Context) (change.Preview, error) {
 	if err != nil {
 		return change.Preview{}, err
 	}
-	preview := change.Preview{Name: s.name(), Outcome: outcomeOf(before, after), Edits: []change.Edit{{After: after}}}
+	preview := change.Preview{Name: s.name(), Outcome: change.OutcomeOf(before, after), Edits: []change.Edit{{After: after}}}
 	if before != nil {
 		if before.UID == "" { // only supposed, by an earlier document
 			return preview, errors.New("it is given twice; keep one of the two documents")
@@ -90,7 +80,7 @@ func (s *step) plan(ctx context.Context) (change.Preview, error) {
 // refusal is what a person must put right before the group can do its work.
 func (s *step) refusal(plan *drivegroup.GroupPlan) error {
 	if len(plan.Unknown) > 0 {
-		return unknownHost(plan.Unknown[0])
+		return inventory.UnknownHost(plan.Unknown[0])
 	}
 	obstacle, refused := plan.Refusal()
 	if !refused {
@@ -121,7 +111,7 @@ func (s *step) Commit(ctx context.Context) (outcome change.Outcome, err error) {
 		if err != nil {
 			return err
 		}
-		outcome, s.stored = outcomeOf(before, after), after.Name
+		outcome, s.stored = change.OutcomeOf(before, after), after.Name
 		return drivegroup.Write(ctx, s.client, before, after)
 	})
 	if err != nil {

@@ -74,11 +74,7 @@ func readHosts(ctx context.Context, env *cmdenv.Env, file string) ([]spec.Host, 
 		return nil, err
 	}
 	listed, err := inventory.Hosts(ctx, c, "")
-	hosts := make([]spec.Host, len(listed))
-	for i, host := range listed {
-		hosts[i] = spec.Host{Hostname: host.Hostname, Labels: host.Labels}
-	}
-	return hosts, err
+	return inventory.ForPlacement(listed), err
 }
 
 // readListing reads the saved output of a command that has one entry for each host. check gives an entry's host.

@@ -13,7 +13,6 @@ import (
 	cephservice "github.com/stowage-dev/stowage/internal/ceph/service"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
-	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 // restart is what `restart`, `daemon restart` and `daemon rm` share.
@@ -91,17 +90,18 @@ func (r *restart) run(ctx context.Context, choose func(all []daemon.Daemon) ([]d
 }
 
 func (r *restart) restarter(ctx context.Context) (cephservice.Restarter, error) {
-	c, cluster, err := r.env.Cluster(ctx)
+	daemons, cluster, err := r.env.Daemons(ctx)
 	if err != nil {
 		return cephservice.Restarter{}, err
 	}
-	config, err := r.env.Config()
+	c, err := r.env.Client()
 	if err != nil {
 		return cephservice.Restarter{}, err
 	}
 	restarter := cephservice.Restarter{
 		Client:    c,
 		Namespace: cluster.GetNamespace(),
+		Daemons:   daemons,
 		Await: func(ctx context.Context, check func(context.Context) (string, bool, error)) error {
 			return r.env.Await(ctx, r.Timeout, check)
 		},
@@ -109,15 +109,11 @@ func (r *restart) restarter(ctx context.Context) (cephservice.Restarter, error) 
 	}
 	if !r.force {
 		restarter.Ceph = func(ctx context.Context) (*cephclient.Client, error) {
-			installed, err := settings.Find(ctx, c)
-			if err != nil {
-				return nil, err
-			}
-			return cephclient.Connect(ctx, config, c, installed.Namespace, cluster.GetNamespace())
+			ceph, err := r.env.CephOf(ctx, cluster)
+			return ceph.Client, err
 		}
 	}
-	restarter.Daemons, err = daemon.NewLister(config, c, cluster)
-	return restarter, err
+	return restarter, nil
 }
 
 func (r *restart) deleted(d daemon.Daemon) {

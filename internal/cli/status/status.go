@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
@@ -43,18 +44,21 @@ func New(env *cmdenv.Env) *cobra.Command {
 	return cmd
 }
 
+// addPart adds one subject to a report.
+type addPart func(context.Context, *cmdenv.Env, *overview.Report) error
+
 // parts fill the report, in the order in which their findings appear.
 // Long-running work gets a part of its own here, and a line in screen.
 var parts = []struct {
 	name string
-	add  func(context.Context, *cmdenv.Env, *overview.Report) error
+	add  addPart
 }{
 	{"hosts", addHosts},
 	{"ceph", addCeph},
-	{"removals", addRemovals},
-	{"pools", addPools},
-	{"cores", addLayouts},
-	{"stowage", addStowage},
+	{"removals", withClient((*overview.Report).AddRemovals)},
+	{"pools", withClient((*overview.Report).AddPools)},
+	{"cores", withClient((*overview.Report).AddLayouts)},
+	{"stowage", withClient((*overview.Report).AddStowage)},
 }
 
 func gather(ctx context.Context, env *cmdenv.Env) (*overview.Report, error) {
@@ -96,34 +100,13 @@ func addCeph(ctx context.Context, env *cmdenv.Env, report *overview.Report) erro
 	return report.AddCeph(ctx, c, lister, cluster)
 }
 
-func addRemovals(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
-	c, err := env.Client()
-	if err != nil {
-		return err
+// withClient makes a part of a method that needs nothing but the API server.
+func withClient(add func(*overview.Report, context.Context, client.Reader) error) addPart {
+	return func(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
+		c, err := env.Client()
+		if err != nil {
+			return err
+		}
+		return add(report, ctx, c)
 	}
-	return report.AddRemovals(ctx, c)
-}
-
-func addPools(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
-	c, err := env.Client()
-	if err != nil {
-		return err
-	}
-	return report.AddPools(ctx, c)
-}
-
-func addLayouts(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
-	c, err := env.Client()
-	if err != nil {
-		return err
-	}
-	return report.AddLayouts(ctx, c)
-}
-
-func addStowage(ctx context.Context, env *cmdenv.Env, report *overview.Report) error {
-	c, err := env.Client()
-	if err != nil {
-		return err
-	}
-	return report.AddStowage(ctx, c)
 }
