@@ -24,9 +24,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
-// shortID is how much of an image's or a container's id a table shows.
-const shortID = 12
-
 // daemonOrders are the values of --sort-by. Ties stay in the order of their names.
 var daemonOrders = map[string]func(a, b daemon.Daemon) int{
 	"name":     daemon.ByName,
@@ -79,31 +76,6 @@ func NewPS(env *cmdenv.Env) *cobra.Command {
 	flags.StringVar(&o.sortBy, "sort-by", "name", "name, host, status, age, restarts, version, image or mem_lim")
 	addRefresh(cmd)
 	return cmd
-}
-
-// fillFromArgs lets each flag be given by position too, as Ceph does.
-func fillFromArgs(args []string, cmd *cobra.Command, flags ...string) error {
-	for i, flag := range flags[:len(args)] {
-		arg := args[i]
-		if cmd.Flags().Changed(flag) {
-			return cmdenv.Usagef("give either the argument %q or --%s, not both", arg, flag)
-		}
-		if err := cmd.Flags().Set(flag, arg); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func addRefresh(cmd *cobra.Command) {
-	cmd.Flags().Bool("refresh", false, "accepted for Ceph's sake; the listing is always live")
-}
-
-func checkType(daemonType string) error {
-	if daemonType != "" && !slices.Contains(daemon.Types(), daemonType) {
-		return cmdenv.Usagef("Rook runs nothing of type %q; the types are %s", daemonType, strings.Join(daemon.Types(), ", "))
-	}
-	return nil
 }
 
 func (o *psOptions) run(ctx context.Context, env *cmdenv.Env) error {
@@ -186,5 +158,3 @@ func printDaemons(w io.Writer, daemons []daemon.Daemon, wide bool) error {
 	}
 	return table.Print(w)
 }
-
-func shorten(id string) string { return id[:min(len(id), shortID)] }
