@@ -43,9 +43,19 @@ func (c *Client) PGsOn(ctx context.Context, id int32) ([]PG, error) {
 	return c.listPGs(ctx, "pg", "ls-by-osd", "osd."+number(id))
 }
 
+// UncleanPGs counts those that are not both active and clean. It asks the manager, whom PGSummary lags behind.
+func (c *Client) UncleanPGs(ctx context.Context) (int, error) {
+	all, err := c.briefPGs(ctx)
+	return len(slices.DeleteFunc(all, PG.Clean)), err
+}
+
+func (c *Client) briefPGs(ctx context.Context) ([]PG, error) {
+	return c.listPGs(ctx, "pg", "dump", "pgs_brief")
+}
+
 // PGs lists every PG. Only the degraded ones are read in full, which takes kilobytes for each.
 func (c *Client) PGs(ctx context.Context) ([]PG, error) {
-	all, err := c.listPGs(ctx, "pg", "dump", "pgs_brief")
+	all, err := c.briefPGs(ctx)
 	if err != nil {
 		return nil, err
 	}

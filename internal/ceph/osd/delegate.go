@@ -69,7 +69,7 @@ func (p *pass) delegate(ctx context.Context) (step, error) {
 		return "", wait(pollRetry, ReasonWaitOnRook, "asked Rook to replace osd.%d", p.spec.OSDID)
 	}
 	if *deployment.Spec.Replicas > 0 {
-		return "", p.reportDrain(ctx, seen)
+		return "", p.awaitPGs(ctx, seen, false)
 	}
 	p.drained()
 	return "", wait(pollRetry, ReasonWaitOnRook, "Rook has stopped osd.%d, and destroys it next", p.spec.OSDID)

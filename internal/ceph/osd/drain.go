@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -29,28 +28,11 @@ func (p *pass) drain(ctx context.Context) (step, error) {
 	if err != nil {
 		return "", err
 	}
-	if !safe {
-		return "", p.reportDrain(ctx, seen)
-	}
-	if err := p.awaitClean(ctx, seen.ceph); err != nil {
+	if err := p.awaitPGs(ctx, seen, safe); err != nil {
 		return "", err
 	}
 	p.drained()
 	return v1alpha1.StepStopping, nil
-}
-
-// awaitClean distrusts a "safe" while any PG recovers: for some seconds after an OSD is marked out, the manager
-// takes it for empty. Waiting costs nothing, since Ceph destroys no stopped OSD until every PG is clean.
-func (p *pass) awaitClean(ctx context.Context, ceph *client.Client) error {
-	pgs, err := ceph.PGs(ctx) // the manager's own view, which the monitors' summary lags behind
-	if errors.Is(err, client.ErrPGsUnknown) {
-		return wait(pollRetry, ReasonDraining, "osd.%d is draining: %v", p.spec.OSDID, err)
-	}
-	if unclean := slices.DeleteFunc(pgs, client.PG.Clean); len(unclean) > 0 {
-		p.progress(int32(len(unclean)))
-		return wait(pollRetry, ReasonDraining, "osd.%d is not safe to destroy: %d PGs are not active and clean", p.spec.OSDID, len(unclean))
-	}
-	return err
 }
 
 // moveDataAway marks a replaced OSD out, which keeps its host's weight, so that the data comes
@@ -94,17 +76,19 @@ func (p *pass) drained() {
 	}
 }
 
-// reportDrain records the progress, and pauses for a time that fits what is left.
-func (p *pass) reportDrain(ctx context.Context, seen sighting) error {
-	left, what, err := pgsLeft(ctx, seen)
+// awaitPGs records the progress and, unless Ceph calls the OSD safe and no PG is left, pauses for a time that fits.
+func (p *pass) awaitPGs(ctx context.Context, seen sighting, calledSafe bool) error {
+	left, what, err := pgsLeft(ctx, seen, calledSafe)
 	if errors.Is(err, client.ErrPGsUnknown) {
 		return wait(pollRetry, ReasonDraining, "osd.%d is draining: %v", p.spec.OSDID, err)
 	}
-	if err != nil {
+	if err != nil || calledSafe && left == 0 {
 		return err
 	}
 	after := pollFast
-	if _, remaining, known := Pace(p.progress(int32(left)), p.Now()); known {
+	if _, remaining, known := Pace(p.progress(int32(left)), p.Now()); calledSafe {
+		after = pollRetry // each look lists every PG
+	} else if known {
 		after = min(max(remaining/10, pollFast), pollRetry)
 	}
 	if left == 0 {
@@ -117,16 +101,23 @@ func (p *pass) reportDrain(ctx context.Context, seen sighting) error {
 	return wait(after, ReasonDraining, "osd.%d is not safe to destroy: %d PGs %s", p.spec.OSDID, left, what)
 }
 
-// pgsLeft counts what Ceph waits for. An OSD that is down, or serves nothing
+// pgsLeft counts what a drain waits for. An OSD that is down, or serves nothing
 // any more, may still have the only spare copy of a PG that is recovering.
-func pgsLeft(ctx context.Context, seen sighting) (count int, what string, err error) {
+func pgsLeft(ctx context.Context, seen sighting, calledSafe bool) (count int, what string, err error) {
+	const unclean = "are not active and clean"
+	// For some seconds after an OSD is marked out, the manager takes it for empty, and the summary is
+	// older still. Distrust costs nothing, since Ceph destroys no stopped OSD until every PG is clean.
+	if calledSafe {
+		count, err = seen.ceph.UncleanPGs(ctx)
+		return count, unclean, err
+	}
 	if seen.Up == 1 {
 		if pgs, err := seen.ceph.PGsOn(ctx, seen.ID); err != nil || len(pgs) > 0 {
 			return len(pgs), "are still on it", err
 		}
 	}
 	summary, err := seen.ceph.PGSummary(ctx)
-	return summary.Unclean(), "are not active and clean", err
+	return summary.Unclean(), unclean, err
 }
 
 // Pace gives a drain's rate in PGs a minute and the time that it still needs, once something has moved.
