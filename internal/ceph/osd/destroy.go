@@ -87,6 +87,9 @@ func (p *pass) awaitNoPod(ctx context.Context, up bool) error {
 		return err
 	}
 	for _, pod := range pods.Items {
+		if uuid := rook.Variable(&pod.Spec, rook.OSDUUIDVariable); uuid != "" && uuid != p.spec.OSDUUID {
+			continue // an earlier OSD of this id, which nothing here stops
+		}
 		node, err := get[corev1.Node](ctx, p.Live, "", pod.Spec.NodeName)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stowage-dev/stowage/internal/ceph/client"
+	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
 // holder says who has the removal's id in Ceph.
@@ -15,6 +16,11 @@ const (
 	nobody
 	another
 )
+
+// successorOf is the uuid that a replacement gives the OSD which takes this one's place.
+func successorOf(fsid, uuid string) string {
+	return nodetask.Prepare{Old: nodetask.OSD{ClusterFSID: fsid, UUID: uuid}}.NewUUID()
+}
 
 // sighting is a live look at the removal's id.
 type sighting struct {

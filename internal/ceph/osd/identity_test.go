@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
@@ -54,5 +57,27 @@ func TestAReusedIDIsNeverTouched(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAnEarlierOSDsDeploymentLendsItsSuccessorNothing(t *testing.T) {
+	w := newWorld(t, 3)
+	claim, left := w.putOnClaim(), w.deployment(0)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "left", Labels: left.Spec.Template.Labels}, Spec: left.Spec.Template.Spec}
+	pod.Spec.NodeName, pod.Spec.PriorityClassName = w.name, ""
+	w.must(w.kube.Create(t.Context(), pod))
+	// Someone has purged it by hand, and an OSD on another host has got the id.
+	delete(w.ceph.osds, 0)
+	w.ceph.add("elsewhere", newUUID(50), "sda")
+
+	w.ask(spec{Action: remove, Zap: true})
+	w.until(0, ReasonRemoved)
+	if record := w.removal(0).Status.OSD; record.Node != "elsewhere" || len(record.Claims) > 0 {
+		t.Errorf("the OSD was taken to be on %s, with the claims %v", record.Node, record.Claims)
+	}
+	claim, err := get[corev1.PersistentVolumeClaim](t.Context(), w.kube, w.name, claim.Name)
+	w.must(err)
+	if claim == nil || claim.DeletionTimestamp != nil || w.deployment(0).ResourceVersion != left.ResourceVersion {
+		t.Errorf("the earlier OSD was touched: %+v, %q", claim, w.state())
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/kube"
-	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
 // Maintenance keeps a host's OSDs in while they are down. The flag goes on each
@@ -68,8 +67,7 @@ func (m Maintenance) Exit(ctx context.Context) (cleared []int32, was bool, err e
 	}
 	for id, uuid := range m.flagged(node) {
 		// The flag stays with the id when a disk is replaced.
-		successor := nodetask.Prepare{Old: nodetask.OSD{ClusterFSID: osdMap.FSID, UUID: uuid}}.NewUUID()
-		if osd, _ := osdMap.OSD(id); osd.UUID == uuid || osd.UUID == successor || osd.Destroyed() {
+		if osd, _ := osdMap.OSD(id); osd.UUID == uuid || osd.UUID == successorOf(osdMap.FSID, uuid) || osd.Destroyed() {
 			cleared = append(cleared, id)
 		}
 	}

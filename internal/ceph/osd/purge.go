@@ -13,7 +13,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/client"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
-	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -37,7 +36,7 @@ func (p *pass) purge(ctx context.Context) (step, error) {
 	case theOSD:
 		return "", p.cameBack()
 	case another:
-		if seen.UUID == (nodetask.Prepare{Old: p.taskOSD()}).NewUUID() {
+		if seen.UUID == successorOf(p.osd.ClusterFSID, p.spec.OSDUUID) {
 			p.note("a failed prepare left a half-made osd.%d; run `stowage osd rm %[1]d --zap` once more", p.spec.OSDID)
 		}
 	case destroyed:

@@ -102,23 +102,29 @@ func TestAnOSDOnALostHost(t *testing.T) {
 	w.expect("disk sda [Data0] Held")
 }
 
+// putOnClaim has the Deployment of osd.0 mount a claim of a device set.
+func (w *world) putOnClaim() *corev1.PersistentVolumeClaim {
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "set-data-0", Labels: map[string]string{deviceSetLabel: "set-data-0"}},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")}},
+		},
+	}
+	w.must(w.kube.Create(w.Context(), claim))
+	w.editDeployment(0, func(d *appsv1.Deployment) {
+		d.Labels[pvcLabel] = claim.Name
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+		d.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
+	})
+	w.rookStaysAway = true
+	return claim
+}
+
 func TestAnOSDOnAClaim(t *testing.T) {
 	for _, zap := range []bool{false, true} {
 		w := newWorld(t, 3)
-		claim := &corev1.PersistentVolumeClaim{
-			ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: "set-data-0", Labels: map[string]string{deviceSetLabel: "set-data-0"}},
-			Spec: corev1.PersistentVolumeClaimSpec{
-				AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-				Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")}},
-			},
-		}
-		w.must(w.kube.Create(t.Context(), claim))
-		w.editDeployment(0, func(d *appsv1.Deployment) {
-			d.Labels[pvcLabel] = claim.Name
-			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
-			d.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
-		})
-		w.rookStaysAway = true
+		claim := w.putOnClaim()
 		w.ask(spec{Action: replace})
 		w.says(w.until(0, ReasonUnsupported), "stowage osd rm 0")
 		w.ask(spec{Action: remove, Zap: zap})

@@ -56,7 +56,7 @@ func Observe(ctx context.Context, c kubeclient.Reader, ceph *client.Client, clus
 		return nil, err
 	}
 	for _, id := range ids {
-		subject, err := observeSubject(ctx, c, cluster.GetNamespace(), id, s.metadata(id).Hostname)
+		subject, err := s.observeSubject(ctx, c, id)
 		if err != nil {
 			return nil, fmt.Errorf("look at osd.%d: %w", id, err)
 		}
@@ -99,11 +99,23 @@ func (s *Snapshot) UUID(id int32) (string, bool) {
 	return uuid, uuid != ""
 }
 
-func observeSubject(ctx context.Context, c kubeclient.Reader, namespace string, id int32, reportedHost string) (subject Subject, err error) {
+// outlived tells whether a Deployment was left by an earlier OSD of that id, whose host and claims
+// are not this one's. A replacement's new OSD is on the host of the old one, and has no claims.
+func (s *Snapshot) outlived(id int32, deployment *appsv1.Deployment) bool {
+	osd, exists := s.Map.OSD(id)
+	uuid := osdUUID(deployment)
+	return exists && !osd.Destroyed() && osd.UUID != uuid && osd.UUID != successorOf(s.Map.FSID, uuid)
+}
+
+func (s *Snapshot) observeSubject(ctx context.Context, c kubeclient.Reader, id int32) (subject Subject, err error) {
+	namespace := s.Cluster.GetNamespace()
 	if subject.Deployment, err = get[appsv1.Deployment](ctx, c, namespace, deploymentName(id)); err != nil {
 		return subject, err
 	}
-	if subject.NodeName, err = nodeOf(ctx, c, subject.Deployment, reportedHost); err != nil {
+	if s.outlived(id, subject.Deployment) {
+		subject.Deployment = nil
+	}
+	if subject.NodeName, err = nodeOf(ctx, c, subject.Deployment, s.metadata(id).Hostname); err != nil {
 		return subject, err
 	}
 	if subject.Node, err = get[corev1.Node](ctx, c, "", subject.NodeName); err != nil {
