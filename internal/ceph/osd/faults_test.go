@@ -43,6 +43,20 @@ var stories = map[string]func(*world){
 		w.pull("sda")
 		w.until(0, ReasonRemoved)
 	},
+	"force": func(w *world) {
+		// With a second host down, the data has nowhere to go.
+		w.ceph.osds[3].Up, w.ceph.unfound = false, 1
+		w.pull("sda")
+		w.move()
+		w.ask(spec{Action: remove, Force: true})
+		w.untilHeldBy("unfound")
+		w.ceph.unfound, w.ceph.osds[1].Up = 0, false
+		w.untilHeldBy("1 current copies elsewhere")
+		w.ceph.osds[1].Up, w.ceph.pgState = true, "peering"
+		w.untilHeldBy("is peering")
+		w.ceph.pgState = ""
+		w.until(0, ReasonRemoved)
+	},
 	"stop": func(w *world) {
 		w.beginDrain()
 		_, err := Stop(w.Context(), w.kube, w.removal(0))
@@ -63,6 +77,11 @@ func (w *world) beginDrain() {
 	w.ceph.stuck = true
 	w.ask(spec{Action: remove})
 	w.until(0, ReasonDraining)
+}
+
+func (w *world) untilHeldBy(blocker string) {
+	w.Helper()
+	w.untilTrue(0, blocker, func() bool { return strings.Contains(w.outcome(0).Message, blocker) })
 }
 
 func TestRemovalsUnderFaults(t *testing.T) {
@@ -134,7 +153,7 @@ func staged(r *faults.Run) *world {
 	return w
 }
 
-// keepsPromises holds for removals of the first osd.0 without force.
+// keepsPromises holds for removals of the first osd.0.
 func (w *world) keepsPromises() func(faults.Write) error {
 	first, told := w.ceph.osds[0], 0
 	uuid := first.UUID
@@ -144,17 +163,32 @@ func (w *world) keepsPromises() func(faults.Write) error {
 		var deployment appsv1.Deployment
 		var job batchv1.Job
 		switch now := w.ceph.osds[0]; {
-		case strings.Contains(commands, "--force"):
-			return fmt.Errorf("nobody asked for %s", commands)
 		case now != nil && now != first && (commands != "" || write.Kind == "Deployment"):
 			return fmt.Errorf("another OSD has the id, and was touched (%s)", commands)
-		case write.Kind == "Deployment" && write.After(&deployment) && *deployment.Spec.Replicas == 0 && first.UUID == uuid && first.PGs > 0:
+		case strings.Contains(commands, "--force"):
+			return w.mayForce(commands)
+		case write.Kind == "Deployment" && write.After(&deployment) && *deployment.Spec.Replicas == 0 && first.UUID == uuid && first.PGs > 0 && !w.removal(0).Spec.Force:
 			return errors.New("the OSD was stopped while it had PGs")
 		case write.Created("Job") && write.After(&job):
 			return w.mayRun(&job, first.UUID == uuid)
 		}
 		return nil
 	}
+}
+
+// mayForce refuses to overrule Ceph unasked, or while the other OSDs do not have all the data.
+func (w *world) mayForce(commands string) error {
+	copies := 0
+	for id, osd := range w.ceph.osds {
+		copies += bit(id != 0 && osd.Up)
+	}
+	switch {
+	case !w.removal(0).Spec.Force:
+		return fmt.Errorf("nobody asked for %s", commands)
+	case w.ceph.unfound > 0 || w.ceph.pgState != "" || copies < w.ceph.osdMap().Pools[0].MinSize:
+		return fmt.Errorf("%s with %d objects unfound, %d other copies, and PGs %q", commands, w.ceph.unfound, copies, w.ceph.pgState)
+	}
+	return nil
 }
 
 // mayRun refuses a task that would erase what nobody has given up.
