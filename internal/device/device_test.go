@@ -22,6 +22,7 @@ func TestInUse(t *testing.T) {
 		"holds osd.3":                 {v1alpha1.Disk{OSDs: osd("alive")}, v1alpha1.ClaimHeld},
 		"claimed by DriveGroup":       {v1alpha1.Disk{}, v1alpha1.ClaimDriveGroup},
 		"claimed by OSDRemoval":       {v1alpha1.Disk{}, v1alpha1.ClaimOSDRemoval},
+		"claimed by StoragePool":      {v1alpha1.Disk{OSDs: osd("purged")}, v1alpha1.ClaimStoragePool},
 		"belongs to PersistentVolume": {v1alpha1.Disk{Unavailable: []string{"has partitions", "belongs to PersistentVolume local"}}, ""},
 		"":                            {v1alpha1.Disk{OSDs: osd("purged"), Unavailable: []string{"is used by osd.3"}}, v1alpha1.ClaimDriveGroup},
 	} {

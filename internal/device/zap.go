@@ -31,9 +31,7 @@ func InUse(disk Located, alive func(v1alpha1.OSDVolume) bool) string {
 		}
 		return fmt.Sprintf("it holds osd.%d; remove that with `stowage osd rm %[1]d --zap`", *osd.ID)
 	}
-	// A claim keeps a blank disk for its holder. It does not protect a dead OSD, or what a failed prepare left.
-	have, claimed := disk.Node.Claim(disk.ID)
-	if spoilt := len(disk.OSDs) > 0 || have.Kind == v1alpha1.ClaimOSDRemoval && !disk.Available(); claimed && have.Kind != v1alpha1.ClaimHeld && !spoilt {
+	if have, claimed := disk.Node.Claim(disk.ID); claimed && protects(have, &disk.Disk) {
 		return "it is " + claim.Describe(have)
 	}
 	if disk.Name == "" {
@@ -43,6 +41,20 @@ func InUse(disk Located, alive func(v1alpha1.OSDVolume) bool) string {
 		return "it " + strings.Join(reasons, ", and ")
 	}
 	return ""
+}
+
+// protects tells whether a claim keeps a disk from being wiped. Ceph's claims keep a blank disk for their holder,
+// and not a dead OSD or what a failed prepare left. A pool's does, whatever labels the disk shows.
+func protects(have v1alpha1.Claim, disk *v1alpha1.Disk) bool {
+	switch have.Kind {
+	case v1alpha1.ClaimHeld:
+		return false
+	case v1alpha1.ClaimDriveGroup:
+		return len(disk.OSDs) == 0
+	case v1alpha1.ClaimOSDRemoval:
+		return len(disk.OSDs) == 0 && disk.Available()
+	}
+	return true
 }
 
 // Zap holds a disk and wipes it. The node refuses if the disk no longer looks as it does here.

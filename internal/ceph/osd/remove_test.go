@@ -12,6 +12,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/claim"
 	"github.com/stowage-dev/stowage/internal/nodetask"
 )
 
@@ -214,4 +215,20 @@ func TestASuspendedRemovalDoesNothing(t *testing.T) {
 	if w.removal(0).Status.Step == v1alpha1.StepDraining {
 		t.Error("it drains")
 	}
+}
+
+func TestARemovalLeavesADiskToThePoolThatHasItNow(t *testing.T) {
+	w := newWorld(t, 3)
+	w.beginDrain()
+	// The disk is wiped by hand in mid-drain, and becomes a brick.
+	w.rookStaysAway = true
+	w.disk("sda").OSDs, w.disk("sda").Unavailable = nil, []string{"has a file system"}
+	w.publish()
+	w.must(claim.Change(t.Context(), w.kube, w.name, func(node *v1alpha1.StorageNode) error {
+		claim.Transfer(node, v1alpha1.Claim{DiskID: "id-sda", Kind: v1alpha1.ClaimStoragePool, Name: "shared"})
+		return nil
+	}))
+	w.ceph.stuck = false
+	w.until(0, ReasonRemoved)
+	w.expect("disk sda [] StoragePool")
 }

@@ -64,7 +64,8 @@ func (p *pass) deselect(ctx context.Context) (step, error) {
 			default:
 				freed = append(freed, volume)
 				// First the claim, or the drive group would put the disk back.
-				if volume.DiskID != "" {
+				// A disk that had lost its label may have gone to a pool since, which keeps it.
+				if have, _ := node.Claim(volume.DiskID); volume.DiskID != "" && have.Kind != v1alpha1.ClaimStoragePool {
 					claim.Transfer(node, p.claimOn(volume.DiskID, volume.Role))
 				}
 			}
