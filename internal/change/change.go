@@ -40,6 +40,12 @@ type Step interface {
 	Progress(ctx context.Context) (status string, done bool, err error)
 }
 
+// Sparing is a Step that later ones are planned on top of, and that must therefore know of --no-overwrite.
+type Sparing interface {
+	// SpareExisting makes the step leave its subject as it is, if that exists.
+	SpareExisting()
+}
+
 // Preview is what a step would do.
 type Preview struct {
 	// Name is the subject as users know it, such as "mds.home". A run may name a subject once.

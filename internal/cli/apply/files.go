@@ -125,6 +125,9 @@ func (l located) Plan(ctx context.Context) (change.Preview, error) {
 	return preview, locate(l.document, err)
 }
 
+// SpareExisting implements change.Sparing.
+func (l located) SpareExisting() { spareExisting(l.Step) }
+
 // locate puts a document's place before an error that does not have it yet.
 func locate(document manifest.Document, err error) error {
 	if err != nil && strings.HasPrefix(err.Error(), document.String()) {

@@ -38,6 +38,7 @@ type report struct {
 func (r *Run) Do(ctx context.Context, env *cmdenv.Env, steps ...change.Step) error {
 	if r.NoOverwrite {
 		for i, step := range steps {
+			spareExisting(step)
 			steps[i] = &createOnly{Step: step}
 		}
 	}
@@ -121,6 +122,12 @@ func progress(ctx context.Context, steps []change.Step) (string, bool, error) {
 		}
 	}
 	return strings.Join(statuses[finished], " | "), finished, nil
+}
+
+func spareExisting(step change.Step) {
+	if sparing, ok := step.(change.Sparing); ok {
+		sparing.SpareExisting()
+	}
 }
 
 // createOnly is a step under --no-overwrite.

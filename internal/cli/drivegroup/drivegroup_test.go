@@ -113,6 +113,13 @@ func TestAGroupsLife(t *testing.T) {
 	says(t, cli.OK(t, "rm", "osd.3"), "no change", "`stowage osd rm 3`")
 }
 
+func TestNoOverwritePreviewsTheDisksThatAreReallyTaken(t *testing.T) {
+	cli := setUp(t, nil)
+	with(cli, osdSpec("old", "data_devices: {rotational: 1}")).OK(t, "apply", "-f", "-")
+	both := with(cli, osdSpec("old", "data_devices: {all: true}"), osdSpec("new", "data_devices: {rotational: 0}"))
+	says(t, both.OK(t, "apply", "-f", "-", "--no-overwrite", "--dry-run"), "osd.old: no change", "/dev/sdd 1.00 TB data")
+}
+
 func TestRefusalsWriteNothing(t *testing.T) {
 	cli := setUp(t, nil)
 	const resource = "{apiVersion: stowage.dev/v1alpha1, kind: DriveGroup, metadata: {name: r}, spec: {placement: {label: x}, %s}}"

@@ -27,6 +27,18 @@ type step struct {
 
 	// stored is the object's name after Commit, and shown the patch that Progress last printed.
 	stored, shown string
+	spare         bool
+}
+
+// SpareExisting implements change.Sparing.
+func (s *step) SpareExisting() { s.spare = true }
+
+// resolve finds the group that the step changes, or nil, and what it becomes.
+func (s *step) resolve(groups []v1alpha1.DriveGroup) (before, after *v1alpha1.DriveGroup, err error) {
+	if before, after, err = s.request.Resolve(groups); before != nil && s.spare {
+		after = before.DeepCopy()
+	}
+	return before, after, err
 }
 
 func (s *step) name() string { return "osd." + s.request.Group.ServiceID() }
@@ -40,7 +52,7 @@ func (s *step) Plan(ctx context.Context) (change.Preview, error) {
 }
 
 func (s *step) plan(ctx context.Context) (change.Preview, error) {
-	before, after, err := s.request.Resolve(s.world.Groups)
+	before, after, err := s.resolve(s.world.Groups)
 	if err != nil {
 		return change.Preview{}, err
 	}
@@ -107,7 +119,7 @@ func (s *step) Commit(ctx context.Context) (outcome change.Outcome, err error) {
 		if err := s.client.List(ctx, &groups); err != nil {
 			return err
 		}
-		before, after, err := s.request.Resolve(groups.Items)
+		before, after, err := s.resolve(groups.Items)
 		if err != nil {
 			return err
 		}
