@@ -111,7 +111,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass) (waiting bool, err err
 		if err != nil {
 			return false, err
 		}
-		group, err := r.record(ctx, plan.Group, status, outcome)
+		group, err := r.record(ctx, plan.Group, status, plan.withHazard(outcome))
 		if err == nil && group.Spec.Once && outcome.Reason == v1alpha1.DriveGroupOSDsRunning && status.WantedOSDs > 0 {
 			paused := group.DeepCopy()
 			paused.Spec.Unmanaged = true

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 const spinning = "service_id: bulk, data_devices: {rotational: 1}"
@@ -140,4 +141,33 @@ func TestANewDiskWaitsForItsStableName(t *testing.T) {
 	b.report("n1", func(n *v1alpha1.StorageNode) { n.Status.Disks[1].Links = []string{byID + "b"} })
 	b.settle()
 	b.expect("listed", b.listed(), "/dev/loop0", "a", "b")
+}
+
+func TestAKernelNameThatHasLostItsDiskIsCalledOut(t *testing.T) {
+	b := newBed(t, "{}")
+	loop := hdd("loop0", "a")
+	loop.Links = nil
+	b.addHost("n1", loop)
+	b.apply(spinning)
+	b.settle()
+	b.prepare()
+	expectCalm := func() {
+		t.Helper()
+		b.settle()
+		if outcome, _ := reconcile.Read(b.group("bulk").Status.Conditions, 1); outcome.Message != "1 of 1 OSDs running" {
+			t.Fatalf("got %+v", outcome)
+		}
+	}
+	expectCalm()
+
+	const warning = "on n1 the CephCluster lists /dev/loop0, where"
+	b.report("n1", func(n *v1alpha1.StorageNode) { n.Status.Disks[0].Name = "loop7" })
+	b.settle()
+	b.expectOutcome("bulk", v1alpha1.DriveGroupAwaitingPatch, warning)
+	b.expect("listed", b.listed(), "/dev/loop0")
+	b.applyPatch("bulk")
+	b.settle()
+	b.expectOutcome("bulk", v1alpha1.DriveGroupOSDsRunning, warning)
+	b.setStorage("nodes: [{name: n1, devices: [{name: /dev/loop7}]}]")
+	expectCalm()
 }

@@ -48,6 +48,7 @@ func (p *hostPlanner) run(stopped string) {
 		p.choose()
 	}
 	p.record(before)
+	p.warnOfLooseNames()
 }
 
 // review sorts the disks into those the group has, those it cannot have, and the free ones.

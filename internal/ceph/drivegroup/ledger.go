@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/claim"
@@ -82,21 +84,12 @@ func (l *ledger) selections() []rook.Selection {
 // dropVanished releases the claims on absent disks that never reached Rook. One that did
 // has left behind a name that fits no disk of its own; and of several claims, the older went first.
 func (l *ledger) dropVanished() {
-	dangling := map[string]bool{}
+	dangling := sets.New[string]()
 	for _, selection := range l.selections() {
 		if selection.Rule != "" {
 			return
 		}
-		names := selection.Metadata()
-		for _, device := range selection.Devices {
-			names = append(names, device.ID())
-		}
-		for _, name := range names {
-			present := slices.ContainsFunc(l.disks, func(d *v1alpha1.Disk) bool { return l.byID[d.ID] == d && rook.Names(name, d) && !l.isStranger(d) })
-			if !present && name != rook.NoDevice {
-				dangling[name] = true
-			}
-		}
+		dangling.Insert(l.danglingIn(selection)...)
 	}
 	absent := 0
 	claim.Release(&l.node, func(c v1alpha1.Claim) bool {
@@ -105,6 +98,18 @@ func (l *ledger) dropVanished() {
 		}
 		absent++
 		return absent > len(dangling)
+	})
+}
+
+// danglingIn lists the names in a selection that fit no disk of an OSD or a group.
+func (l *ledger) danglingIn(selection rook.Selection) []string {
+	names := selection.Metadata()
+	for _, device := range selection.Devices {
+		names = append(names, device.ID())
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return name == rook.NoDevice ||
+			slices.ContainsFunc(l.disks, func(d *v1alpha1.Disk) bool { return l.byID[d.ID] == d && rook.Names(name, d) && !l.isStranger(d) })
 	})
 }
 
@@ -155,7 +160,6 @@ func (l *ledger) unusable(disk *v1alpha1.Disk) string {
 // awaitsLink tells whether a disk lacks the by-id name that others of its kind have. The agent can see a
 // new disk before udev does, and its kernel name would stay in the CephCluster to select another after a reboot.
 func (l *ledger) awaitsLink(disk *v1alpha1.Disk) bool {
-	linked := func(d *v1alpha1.Disk) bool { return d.StablePath() != d.Path() }
 	return disk.Transport != "" && !linked(disk) &&
 		slices.ContainsFunc(l.disks, func(other *v1alpha1.Disk) bool { return other.Transport == disk.Transport && linked(other) })
 }

@@ -52,6 +52,8 @@ type HostPlan struct {
 	// PathsFilled says that the group holds, or once held, every disk that it names here.
 	PathsFilled bool
 
+	// hazard is the warning that the group's condition carries too.
+	hazard string
 	// growth is the most that the new disks add to the CephCluster, in bytes.
 	growth int
 }

@@ -100,7 +100,7 @@ func TestAGroupsLife(t *testing.T) {
 	if diff := first.Run(t, "diff", "-f", "-"); diff.Code != 1 || len(groups(t)) > 0 {
 		t.Fatalf("previews left %d groups, and diff gave %+v", len(groups(t)), diff)
 	}
-	says(t, first.OK(t, "apply", "-f", "-"), "osd.My_Bulk: created", "osd.all: created", "takes none until you run `stowage install`")
+	says(t, first.OK(t, "apply", "-f", "-"), "osd.My_Bulk: created", "osd.all: created", "the kernel name of n1:/dev/sdc, and", "takes none until you run `stowage install`")
 	says(t, first.OK(t, "apply", "osd", "-i", "-", "--dry-run"), "osd.My_Bulk: no change", "/dev/sdb 4.00 TB data")
 	says(t, with(cli, cli.OK(t, "ls", "osd", "--export").Stdout).OK(t, "apply", "-f", "-"), "osd.My_Bulk: no change", "osd.all: no change")
 	for _, format := range []string{"yaml", "json"} {

@@ -50,7 +50,7 @@ func Warnings(plan *drivegroup.GroupPlan) []string {
 	if len(plan.Hosts) == 0 {
 		return []string{"no host matches the placement so far"}
 	}
-	var warnings, unreported []string
+	var warnings, unreported, unlinked []string
 	takes := false
 	for _, host := range plan.Hosts {
 		if host.Obstacle.Reason == v1alpha1.DriveGroupAwaitingAgent {
@@ -59,7 +59,14 @@ func Warnings(plan *drivegroup.GroupPlan) []string {
 		for _, warning := range host.Warnings {
 			warnings = append(warnings, host.Host.Name+": "+warning)
 		}
+		for _, path := range host.ByKernelName() {
+			unlinked = append(unlinked, host.Host.Name+":"+path)
+		}
 		takes = takes || len(host.Selection().Data) > 0
+	}
+	if len(unlinked) > 0 {
+		warnings = append(warnings, "for want of a by-id name, Rook is given the kernel name of "+inventory.Some(unlinked)+
+			", and will format any blank disk that has that name after a reboot; use such disks only for trials")
 	}
 	if len(unreported) > 0 {
 		warnings = append(warnings, "the agent has not reported the disks of "+inventory.Some(unreported)+"; any that match will be taken when it does")
