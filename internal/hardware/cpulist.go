@@ -46,6 +46,12 @@ func ParseList(text string) (cpuset.CPUSet, error) {
 	return cpuset.New(numbers...), nil
 }
 
+// CPUsIn is ParseList for a list that the kernel or Stowage wrote. What is not such a list has no CPUs.
+func CPUsIn(list string) cpuset.CPUSet {
+	cpus, _ := ParseList(list)
+	return cpus
+}
+
 // span is one item of a list.
 type span struct{ first, last, used, period int }
 

@@ -37,7 +37,7 @@ func (h Host) Topology(overrides v1alpha1.HardwareOverrides) (v1alpha1.Topology,
 	}
 	topology, err := ReadTopology(h.FS)
 	cgroups := dir{h.FS, hostRoot + "/sys/fs/cgroup"}
-	granted, _ := ParseList(cmp.Or(cgroups.raw("cpuset.cpus.effective"), cgroups.raw("cpuset/cpuset.effective_cpus")))
+	granted := CPUsIn(cmp.Or(cgroups.raw("cpuset.cpus.effective"), cgroups.raw("cpuset/cpuset.effective_cpus")))
 	if !granted.IsEmpty() {
 		withhold(&topology, granted)
 	}

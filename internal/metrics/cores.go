@@ -4,6 +4,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/cores/layout"
 	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
@@ -19,10 +20,10 @@ var (
 	driftRepaired = counter("stowage_core_drift_repaired_total", "Times that it was then seen on the right ones.", "host")
 )
 
-func (s sheet) layout(layout *v1alpha1.CoreLayout) {
-	s.status(layoutStatus, layout.Status.Conditions, layout.Name)
-	for _, node := range layout.Status.Nodes {
-		s.add(layoutHost, 1, layout.Name, node.Name, string(node.State))
+func (s sheet) layout(l *v1alpha1.CoreLayout) {
+	s.status(layoutStatus, l.Status.Conditions, l.Name)
+	for _, node := range l.Status.Nodes {
+		s.add(layoutHost, 1, l.Name, node.Name, string(node.State))
 	}
 }
 
@@ -34,11 +35,11 @@ func (s sheet) cores(node *v1alpha1.StorageNode) {
 	held := heldCPUs(report.Holders)
 	for _, pool := range report.InForce.Pools {
 		s.add(coreCount, float64(len(pool.Cores)), node.Name, string(pool.Name))
-		if pool.Name != v1alpha1.CorePoolExclusive && pool.Name != v1alpha1.CorePoolExclusiveNonIsolcpus {
+		if !layout.Exclusive(pool.Name) {
 			continue
 		}
 		for _, core := range pool.Cores {
-			s.add(coresHeld, oneIf(!cpus(core.CPUs).Intersection(held).IsEmpty()), node.Name, string(pool.Name))
+			s.add(coresHeld, oneIf(!hardware.CPUsIn(core.CPUs).Intersection(held).IsEmpty()), node.Name, string(pool.Name))
 		}
 	}
 	for _, daemon := range report.Daemons {
@@ -56,13 +57,7 @@ func (s sheet) cores(node *v1alpha1.StorageNode) {
 func heldCPUs(holders []v1alpha1.CoreHolder) cpuset.CPUSet {
 	var all []int
 	for _, holder := range holders {
-		all = append(all, cpus(holder.CPUs).UnsortedList()...)
+		all = append(all, hardware.CPUsIn(holder.CPUs).UnsortedList()...)
 	}
 	return cpuset.New(all...)
-}
-
-// cpus is empty for a list that cannot be read: one node's report must not fail everyone's scrape.
-func cpus(list string) cpuset.CPUSet {
-	set, _ := hardware.ParseList(list)
-	return set
 }

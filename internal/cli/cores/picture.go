@@ -120,10 +120,7 @@ func (p picture) marks() map[int]string {
 	return markOf
 }
 
-func heldBy(holder v1alpha1.CoreHolder) cpuset.CPUSet {
-	cpus, _ := hardware.ParseList(holder.CPUs) // the keeper wrote it
-	return cpus
-}
+func heldBy(holder v1alpha1.CoreHolder) cpuset.CPUSet { return hardware.CPUsIn(holder.CPUs) }
 
 func (p picture) disksByNode() map[int32][]string {
 	disks := map[int32][]string{}

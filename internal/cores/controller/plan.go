@@ -41,7 +41,7 @@ func (w world) plan(node *corev1.Node, stored *v1alpha1.StorageNode) nodePlan {
 	}
 	p := nodePlan{states: map[string]v1alpha1.CoreLayoutNode{}}
 	say := func(layout string, state v1alpha1.CoreState, message string) {
-		p.states[layout] = v1alpha1.CoreLayoutNode{Name: node.Name, State: state, Message: clip(message)}
+		p.states[layout] = v1alpha1.CoreLayoutNode{Name: node.Name, State: state, Message: keeper.Clip(message)}
 	}
 	selecting := w.selecting(node, current)
 	for _, layout := range selecting {
@@ -80,7 +80,7 @@ func (w world) leave(p nodePlan, layout string, stored *v1alpha1.StorageNode) no
 	}
 	if why, absent := w.absent[stored.Name]; absent {
 		state := p.states[layout]
-		state.Message = clip(state.Message + "; " + keeperAbsent(why))
+		state.Message = keeper.Clip(state.Message + "; " + keeperAbsent(why))
 		p.states[layout] = state
 	}
 	return p
@@ -141,9 +141,4 @@ func (w world) progress(node *corev1.Node, stored *v1alpha1.StorageNode, assignm
 		state.State, state.Message = v1alpha1.CoresPending, keeperAbsent(why)
 	}
 	return state
-}
-
-// clip keeps a message within the API's limit.
-func clip(message string) string {
-	return strings.ToValidUTF8(message[:min(len(message), 2048)], "")
 }

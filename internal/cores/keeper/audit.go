@@ -114,7 +114,7 @@ func (l *ledger) noteDrift(c *container, on, want cpuset.CPUSet, now time.Time) 
 	}
 	c.drifted = true
 	l.drift.Found++
-	l.drift.Last = clip(fmt.Sprintf("%s was on %s instead of %s", c.Path(), where, want))
+	l.drift.Last = Clip(fmt.Sprintf("%s was on %s instead of %s", c.Path(), where, want))
 	l.drift.LastAt = new(metav1.NewTime(now.Truncate(time.Second)))
 }
 

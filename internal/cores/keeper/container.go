@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -99,7 +100,7 @@ func describe(pod *api.PodSandbox, c *api.Container, home string, now time.Time)
 
 // stated is the cpuset in a container's configuration. Empty means every CPU.
 func stated(c *api.Container) cpuset.CPUSet {
-	return cpusIn(c.GetLinux().GetResources().GetCpu().GetCpus())
+	return hardware.CPUsIn(c.GetLinux().GetResources().GetCpu().GetCpus())
 }
 
 func grantsOf(pod *api.PodSandbox, c *api.Container) (grants []grant) {
@@ -107,7 +108,7 @@ func grantsOf(pod *api.PodSandbox, c *api.Container) (grants []grant) {
 		key := grantPrefix + string(pool)
 		// Users write a pod's annotations, and some runtimes copy those to its containers.
 		if value := c.GetAnnotations()[key]; value != "" && value != pod.GetAnnotations()[key] {
-			grants = append(grants, grant{pool, cpusIn(value)})
+			grants = append(grants, grant{pool, hardware.CPUsIn(value)})
 		}
 	}
 	return grants

@@ -15,6 +15,7 @@ import (
 	plugin "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // devices offers one exclusive pool to the kubelet, a core as a device.
@@ -161,7 +162,7 @@ func (d *devices) GetPreferredAllocation(_ context.Context, request *plugin.Pref
 func (d *devices) Allocate(_ context.Context, request *plugin.AllocateRequest) (*plugin.AllocateResponse, error) {
 	response := &plugin.AllocateResponse{}
 	for _, c := range request.GetContainerRequests() {
-		g := grant{d.pool, cpusIn(strings.Join(c.GetDevicesIds(), ","))}
+		g := grant{d.pool, hardware.CPUsIn(strings.Join(c.GetDevicesIds(), ","))}
 		if err := d.ledger.allocate(g, time.Now()); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // allocations is what the kubelet's pod resources API said.
@@ -126,7 +127,7 @@ type offer struct {
 func (l *ledger) offers(pool v1alpha1.CorePoolName, wanted *rules, connected bool) (offers []offer) {
 	inForce, established, trodden := l.trodden()
 	for _, core := range inForce.Cores(pool) {
-		g := grant{pool, cpusIn(core.CPUs)}
+		g := grant{pool, hardware.CPUsIn(core.CPUs)}
 		offers = append(offers, offer{core, connected && established && inForce.keeps(wanted, g) && !slices.ContainsFunc(trodden, g.cpus.Contains)})
 	}
 	return offers

@@ -88,7 +88,7 @@ func (k *keeper) pass(ctx context.Context) *v1alpha1.NodeCores {
 		state = v1alpha1.CoresPending // a kubelet or a runtime that is restarting needs no one's help
 	}
 	report := k.ledger.report()
-	report.Observed, report.State, report.Message = Digest(k.wanted.Assignment), state, clip(message)
+	report.Observed, report.State, report.Message = Digest(k.wanted.Assignment), state, Clip(message)
 	if k.link.up() {
 		report.Runtime = k.link.runtimeName()
 	}

@@ -41,7 +41,7 @@ func (k kernel) cgroupFile(cgroup, unified, legacy string) string {
 
 // cpus is where a cgroup's processes may run, or empty if that cannot be read.
 func (k kernel) cpus(cgroup string) cpuset.CPUSet {
-	return cpusIn(k.cpuList(cgroup))
+	return hardware.CPUsIn(k.cpuList(cgroup))
 }
 
 func (k kernel) cpuList(cgroup string) string {
@@ -57,7 +57,7 @@ func (k kernel) answer(probes []probe, overrides v1alpha1.HardwareOverrides) {
 		if p.started && p.cgroup != "" {
 			list := k.cpuList(p.cgroup)
 			if _, known := parsed[list]; !known {
-				parsed[list] = cpusIn(list)
+				parsed[list] = hardware.CPUsIn(list)
 			}
 			p.actual = parsed[list]
 		}
@@ -121,5 +121,5 @@ func (k kernel) affinity(pid string) cpuset.CPUSet {
 	status, _ := os.ReadFile(filepath.Join(k.root, "proc", pid, "status"))
 	_, rest, _ := strings.Cut(string(status), "Cpus_allowed_list:\t")
 	list, _, _ := strings.Cut(rest, "\n")
-	return cpusIn(list)
+	return hardware.CPUsIn(list)
 }

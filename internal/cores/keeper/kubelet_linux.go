@@ -18,6 +18,7 @@ import (
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // callKubelet connects anew each time, so that no back-off outlasts a restart of the kubelet.
@@ -63,7 +64,7 @@ func grantsIn(c *podresources.ContainerResources, cmk bool) (grants []grant) {
 				ids = append(ids, device.GetDeviceIds()...)
 			}
 		}
-		if cpus := cpusIn(strings.Join(ids, ",")); !cpus.IsEmpty() {
+		if cpus := hardware.CPUsIn(strings.Join(ids, ",")); !cpus.IsEmpty() {
 			grants = append(grants, grant{pool, cpus})
 		}
 	}

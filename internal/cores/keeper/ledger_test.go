@@ -13,12 +13,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/test/property"
 )
 
 const exclusive = v1alpha1.CorePoolExclusive
 
-var everyCPU = cpusIn("0-15")
+var everyCPU = hardware.CPUsIn("0-15")
 
 // pools divides eight cores of two threads, four on each NUMA node. Each letter is a pool's first.
 func pools(letters string) *rules {
@@ -101,7 +102,7 @@ func (n *node) check(t *rapid.T) {
 			t.Fatalf("%s runs on %q, and holds %q", id, c.told, held[id])
 		}
 		for other, cpus := range held {
-			if other != id && overlap(c.told, cpusIn(cpus)) {
+			if other != id && overlap(c.told, hardware.CPUsIn(cpus)) {
 				t.Fatalf("%s runs on %s, of which %s holds %s", id, c.told, other, cpus)
 			}
 		}
@@ -182,7 +183,7 @@ func TestOnlyTheDevicePluginGrantsCores(t *testing.T) {
 }
 
 func TestTheKubeletHasTheLastWord(t *testing.T) {
-	began, core := time.Now(), []grant{{exclusive, cpusIn("0,8")}}
+	began, core := time.Now(), []grant{{exclusive, hardware.CPUsIn("0,8")}}
 	l := ledgerWith(pools("eiiiiiii"))
 	old := container{ContainerName: named("old"), id: "old", seen: began, started: true, grants: core}
 	next := container{ContainerName: named("next"), id: "next", seen: began.Add(time.Minute), grants: core}
@@ -214,7 +215,7 @@ func TestTheKubeletHasTheLastWord(t *testing.T) {
 
 func TestAContainerThatMissedItsCreation(t *testing.T) {
 	l := ledgerWith(pools("eiiiiiii"))
-	if _, err := l.start(&container{id: "holder", grants: []grant{{exclusive, cpusIn("0,8")}}}); err == nil {
+	if _, err := l.start(&container{id: "holder", grants: []grant{{exclusive, hardware.CPUsIn("0,8")}}}); err == nil {
 		t.Error("a holder starts on every CPU")
 	}
 	if misplaced, err := l.start(&container{id: "plain"}); err != nil || !misplaced || l.report().Drift.Found != 1 {
@@ -223,7 +224,7 @@ func TestAContainerThatMissedItsCreation(t *testing.T) {
 }
 
 func TestAHolderThatNeverStartedGivesWayToItsSuccessor(t *testing.T) {
-	now, core := time.Now(), []grant{{exclusive, cpusIn("0,8")}}
+	now, core := time.Now(), []grant{{exclusive, hardware.CPUsIn("0,8")}}
 	stale := container{ContainerName: named("app"), id: "a", seen: now, grants: core, told: core[0].cpus}
 	next, stranger := stale, stale
 	next.id, next.seen = "b", now.Add(time.Second)
@@ -260,10 +261,10 @@ func TestNoContainerIsGivenACPUThatIsGone(t *testing.T) {
 		{"0", "0", "0", "0"},
 		{"4-5", "4-5", "4-5", "4-5"},
 	} {
-		r := newRules(saved.CoreAssignment, saved.topology, cpusIn(test.left))
+		r := newRules(saved.CoreAssignment, saved.topology, hardware.CPUsIn(test.left))
 		for want, c := range map[*string]*container{
 			&test.plain:  {},
-			&test.holder: {holds: true, grants: []grant{{exclusive, cpusIn("0,8")}}},
+			&test.holder: {holds: true, grants: []grant{{exclusive, hardware.CPUsIn("0,8")}}},
 			&test.brick:  {daemon: &daemon{}},
 		} {
 			if got := r.place(c).cpus.String(); got != *want {
@@ -275,11 +276,11 @@ func TestNoContainerIsGivenACPUThatIsGone(t *testing.T) {
 
 func TestAChangeWaitsForAPodThatIsBeingAdmitted(t *testing.T) {
 	l, now := ledgerWith(pools("eiiiiiii")), time.Now()
-	if err := l.allocate(grant{exclusive, cpusIn("0,8")}, now); err != nil || len(l.adopt(pools("ieiiiiii"))) != 1 {
+	if err := l.allocate(grant{exclusive, hardware.CPUsIn("0,8")}, now); err != nil || len(l.adopt(pools("ieiiiiii"))) != 1 {
 		t.Fatalf("the core moved, or was refused: %v", err)
 	}
 	l.learn(allocations{asked: now.Add(time.Minute)})
-	if holders := l.adopt(pools("ieiiiiii")); len(holders) > 0 || l.allocate(grant{exclusive, cpusIn("0,8")}, now) == nil {
+	if holders := l.adopt(pools("ieiiiiii")); len(holders) > 0 || l.allocate(grant{exclusive, hardware.CPUsIn("0,8")}, now) == nil {
 		t.Errorf("the change waits for %v, or the old core is still given out", holders)
 	}
 }
@@ -306,13 +307,13 @@ func TestOSDs(t *testing.T) {
 	}
 	see := func(actual string, at site) {
 		probes := l.probes()
-		probes[0].actual, probes[0].site = cpusIn(actual), &at
+		probes[0].actual, probes[0].site = hardware.CPUsIn(actual), &at
 		if l.audit(probes, time.Now()) {
-			l.synchronize([]*container{{id: "rook-ceph", told: cpusIn(actual)}}, time.Now())
+			l.synchronize([]*container{{id: "rook-ceph", told: hardware.CPUsIn(actual)}}, time.Now())
 		}
 	}
 	see("3,7,11,15", site{nodes: []int32{1}})
-	see("7,15", site{nodes: []int32{1}, affinity: cpusIn("7")})
+	see("7,15", site{nodes: []int32{1}, affinity: hardware.CPUsIn("7")})
 	if report := l.report(); !report.Daemons[0].Local || report.Daemons[0].CPUs != "7,15" || report.Drift.Found > 0 || report.Problems[0].Reason != "CephPinsItself" {
 		t.Errorf("beside its disk: %+v", report)
 	}
@@ -326,7 +327,7 @@ func TestOSDs(t *testing.T) {
 func TestAMoveThatDoesNotTakeSpoilsTheCoreAndIsRepeatedRarely(t *testing.T) {
 	r, now := pools("eeiiiiii"), time.Now()
 	l, updates := ledgerWith(r), 0
-	stuck := container{id: "stuck", started: true, told: cpusIn("1-7")}
+	stuck := container{id: "stuck", started: true, told: hardware.CPUsIn("1-7")}
 	for end := now.Add(time.Hour); now.Before(end); now = now.Add(2 * time.Second) {
 		probes := l.probes()
 		for i := range probes {

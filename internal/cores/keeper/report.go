@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // Digest is what status.cores.observed holds once the keeper has seen an assignment.
@@ -56,7 +57,7 @@ func (l *ledger) problems(running []*container) (problems []v1alpha1.CoreProblem
 	}
 	problem := func(reason string, subjects []string, format string) {
 		if len(subjects) > 0 {
-			problems = append(problems, v1alpha1.CoreProblem{Reason: reason, Message: clip(fmt.Sprintf(format, few(subjects)))})
+			problems = append(problems, v1alpha1.CoreProblem{Reason: reason, Message: Clip(fmt.Sprintf(format, few(subjects)))})
 		}
 	}
 	problem("CoreDenied", denied, "%s")
@@ -81,7 +82,5 @@ func few(items []string) string {
 	return strings.Join(items, "; ")
 }
 
-// clip keeps a message within the API's limit.
-func clip(message string) string {
-	return strings.ToValidUTF8(message[:min(len(message), 2048)], "")
-}
+// Clip fits a message about a node's cores to the API's limit.
+func Clip(message string) string { return printable.Cut(message, 2048) }

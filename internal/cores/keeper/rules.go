@@ -8,7 +8,6 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cores/layout"
-	"github.com/stowage-dev/stowage/internal/hardware"
 )
 
 // rules are an assignment, made ready for quick answers. They never change.
@@ -119,7 +118,7 @@ func (r *rules) pinned(c *container) v1alpha1.PinnedDaemon {
 	}
 	pinned := v1alpha1.PinnedDaemon{
 		ContainerName: c.ContainerName, Name: c.daemon.name, Disks: site.disks[:min(len(site.disks), 256)],
-		CPUs: cpus.String(), Local: why == "", Message: clip(why),
+		CPUs: cpus.String(), Local: why == "", Message: Clip(why),
 	}
 	if len(site.nodes) == 1 {
 		pinned.NUMANode = new(site.nodes[0])
@@ -157,10 +156,4 @@ func (r *rules) variables(p placement) [][2]string {
 func (r *rules) count(g grant) string {
 	cores := slices.DeleteFunc(slices.Clone(r.cores[g.pool]), func(core cpuset.CPUSet) bool { return !core.IsSubsetOf(g.cpus) })
 	return strconv.Itoa(len(cores))
-}
-
-// cpusIn reads the kernel's list format. What is not such a list has no CPUs.
-func cpusIn(list string) cpuset.CPUSet {
-	cpus, _ := hardware.ParseList(list)
-	return cpus
 }

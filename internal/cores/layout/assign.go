@@ -52,8 +52,7 @@ func Assign(spec v1alpha1.CoreLayoutSpec, nodeLabels map[string]string, topology
 func CPUs(cores ...v1alpha1.PoolCore) cpuset.CPUSet {
 	var cpus []int
 	for _, c := range cores {
-		threads, _ := hardware.ParseList(c.CPUs)
-		cpus = append(cpus, threads.UnsortedList()...)
+		cpus = append(cpus, hardware.CPUsIn(c.CPUs).UnsortedList()...)
 	}
 	return cpuset.New(cpus...)
 }

@@ -20,8 +20,7 @@ func ForDisk(assignment *v1alpha1.CoreAssignment, topology v1alpha1.Topology, no
 	cores, why := nearest(name, assignment.Cores(name), topology.NUMANodes, nodes)
 	cpus = CPUs(cores...)
 	// Infra may have partly isolated cores, on whose isolated threads a daemon's work would be stranded.
-	isolated, _ := hardware.ParseList(topology.Isolated)
-	if balanced := cpus.Difference(isolated); !balanced.IsEmpty() {
+	if balanced := cpus.Difference(hardware.CPUsIn(topology.Isolated)); !balanced.IsEmpty() {
 		cpus = balanced
 	}
 	return cpus, why

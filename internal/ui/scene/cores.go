@@ -55,14 +55,14 @@ func (m *machine) assignCores(kept *v1alpha1.NodeCores, coresOf func(cpuset.CPUS
 		}
 	}
 	for _, holder := range kept.Holders {
-		for _, core := range coresOf(cpuList(holder.CPUs)) {
+		for _, core := range coresOf(hardware.CPUsIn(holder.CPUs)) {
 			core.Use = "held"
 			core.state("Held by", holder.Path())
 		}
 	}
 	pinned := map[*Part][]string{}
 	for _, d := range kept.Daemons {
-		for _, core := range coresOf(cpuList(d.CPUs)) {
+		for _, core := range coresOf(hardware.CPUsIn(d.CPUs)) {
 			pinned[core] = append(pinned[core], d.Name)
 			for _, name := range d.Disks {
 				core.Linked = append(core.Linked, diskKey((&v1alpha1.Disk{Name: name}).Path()))
@@ -85,7 +85,7 @@ func (m *machine) pin(part *Part, name string) {
 		return
 	}
 	d := kept.Daemons[at]
-	cpus := cpuList(d.CPUs)
+	cpus := hardware.CPUsIn(d.CPUs)
 	for _, core := range topology.Cores {
 		if len(core.CPUs) > 0 && cpus.Contains(int(core.CPUs[0])) {
 			part.Linked = append(part.Linked, coreKey(core))
@@ -127,8 +127,3 @@ func (m *machine) describeCores() []Step {
 }
 
 func coreKey(core v1alpha1.Core) string { return fmt.Sprint("core ", core.ID) }
-
-func cpuList(text string) cpuset.CPUSet {
-	cpus, _ := hardware.ParseList(text) // the keeper wrote it
-	return cpus
-}
