@@ -90,6 +90,7 @@ func (p *publisher) fetch(ctx context.Context) (*v1alpha1.StorageNode, error) {
 // publish scans, and writes the status into the server and node if it differs.
 func (p *publisher) publish(ctx context.Context, node *v1alpha1.StorageNode) error {
 	token := node.Annotations[v1alpha1.RefreshAnnotation]
+	p.scanner.Recall(node.Status.Disks)
 	disks, err := p.scanner.Scan(ctx, token != p.token)
 	if err != nil {
 		return err

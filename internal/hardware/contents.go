@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware/signature"
@@ -87,4 +89,23 @@ func (c contents) fill(described *v1alpha1.Disk) v1alpha1.Disk {
 	}
 	disk.OSDs = disk.OSDs[:min(len(disk.OSDs), maxOSDs)]
 	return disk
+}
+
+// recalled undoes fill for the one earlier disk of the same identity, whose kernel name may have been another.
+func recalled(earlier []v1alpha1.Disk, disk *v1alpha1.Disk) contents {
+	same := slices.DeleteFunc(slices.Clone(earlier), func(d v1alpha1.Disk) bool { return d.ID == "" || d.ID != disk.ID })
+	if len(same) != 1 {
+		return nil
+	}
+	was := same[0].DeepCopy()
+	renamed := func(partition string) string { return disk.Name + strings.TrimPrefix(partition, was.Name) }
+	found := contents{disk.Name: {Signatures: was.Signatures}}
+	for _, partition := range was.Partitions {
+		found[renamed(partition.Name)] = signature.Found{Signatures: partition.Signatures}
+	}
+	for _, osd := range was.OSDs {
+		name := renamed(osd.Partition)
+		found[name] = signature.Found{Signatures: found[name].Signatures, OSDs: append(found[name].OSDs, osd)}
+	}
+	return found
 }

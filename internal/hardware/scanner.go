@@ -22,6 +22,8 @@ type Scanner struct {
 	patience time.Duration
 	disks    map[string]*tracked
 	leftOut  int
+	// earlier is what Recall was given.
+	earlier []v1alpha1.Disk
 }
 
 // tracked is one entry of /sys/block.
@@ -38,6 +40,10 @@ type tracked struct {
 func NewScanner(host Host, patience time.Duration) *Scanner {
 	return &Scanner{host: host, patience: patience}
 }
+
+// Recall gives the disks as they were last published. One that this Scanner has never
+// been able to read keeps those contents, so that a dead disk names its OSD after a restart too.
+func (s *Scanner) Recall(published []v1alpha1.Disk) { s.earlier = published }
 
 // Scan returns the disks, sorted by name. With fresh, each has been read since
 // the call began, or is marked as unreadable or not allowed.
@@ -68,13 +74,21 @@ func (s *Scanner) Scan(ctx context.Context, fresh bool) ([]v1alpha1.Disk, error)
 		seen := t.latest.Load()
 		switch {
 		case !answered:
-			disks = append(disks, s.host.judge(seen.device, seen.found, errHung))
+			disks = append(disks, s.judge(seen, errHung))
 		case seen.isDisk:
-			disks = append(disks, s.host.judge(seen.device, seen.found, seen.err))
+			disks = append(disks, s.judge(seen, seen.err))
 		}
 	}
 	refuseDuplicates(disks)
 	return s.limit(disks), nil
+}
+
+func (s *Scanner) judge(seen *observation, readErr error) v1alpha1.Disk {
+	found := seen.found
+	if found == nil && readErr != nil {
+		found = recalled(s.earlier, &seen.device.disk)
+	}
+	return s.host.judge(seen.device, found, readErr)
 }
 
 // limit keeps as many disks as a StorageNode takes, and says so when the number left out changes.

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/test/fakehost"
 )
@@ -104,6 +105,28 @@ func TestADeadDiskKeepsItsContentsAndIsRetried(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		wantReason(t, scanWith(t, scanner, false)["sda"], "")
 	})
+}
+
+func TestADeadDiskNamesItsOSDAfterARestart(t *testing.T) {
+	m := fakehost.New(t)
+	m.Attach("x/block/sda", attrs{"device/wwid": "naa.5000a", "sda1/partition": "1", "sda1/start": "2048", "sda1/size": "4096"})
+	m.AttachSATA("sdb")
+	m.AttachSATA("sdc")
+	labelled := func(name, id, partition string) v1alpha1.Disk {
+		return v1alpha1.Disk{Name: name, ID: id, OSDs: []v1alpha1.OSDVolume{{ID: new(int32(7)), UUID: "u", Partition: partition}}}
+	}
+	for _, name := range []string{"sda", "sdc"} {
+		m.Fault(name, func() error { return errors.New("EIO") })
+	}
+	scanner := hardware.NewScanner(m.Host, time.Minute)
+	scanner.Recall([]v1alpha1.Disk{labelled("sdz", "naa.5000a", "sdz1"), labelled("sdb", "naa.5000sdb", ""), labelled("sdc", "naa.5000other", "")})
+	disks := scanWith(t, scanner, false)
+	if dead := disks["sda"]; !hardware.Unreadable(dead) || len(dead.OSDs) != 1 || dead.OSDs[0].Partition != "sda1" {
+		t.Errorf("the dead disk is %+v", dead)
+	}
+	if osds := append(disks["sdb"].OSDs, disks["sdc"].OSDs...); len(osds) > 0 {
+		t.Errorf("a disk that reads as blank, or another under an old name, has %+v", osds)
+	}
 }
 
 func TestASystemDiskIsNotRereadAfterEachLogLine(t *testing.T) {
