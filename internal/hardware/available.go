@@ -15,7 +15,8 @@ import (
 // MinSize is the least that ceph-volume accepts for an OSD.
 const MinSize = 5 << 30
 
-const maxReasons = 32
+// maxReasons is the API's limit. A disk's bytes can make up any number of reasons, and must leave room for those against a wipe.
+const maxReasons, maxHarmless = 32, 20
 
 // OptIns are the transports whose disks are used only when allowed: a tenant's blank volume looks like a free disk.
 var OptIns = []string{"fc", "iscsi", "loop", "nbd", "nvmeof", "rbd", "usb", "zram"}
@@ -102,7 +103,11 @@ func hasFirstLabel(disk *v1alpha1.Disk) bool {
 
 func refuse(disk *v1alpha1.Disk, format string, args ...any) {
 	reason := printable(fmt.Sprintf(format, args...), maxID)
-	if len(disk.Unavailable) < maxReasons && !slices.Contains(disk.Unavailable, reason) {
+	room := maxReasons
+	if isHarmless(reason) {
+		room = maxHarmless
+	}
+	if len(disk.Unavailable) < room && !slices.Contains(disk.Unavailable, reason) {
 		disk.Unavailable = append(disk.Unavailable, reason)
 	}
 }

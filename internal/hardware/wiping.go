@@ -10,13 +10,16 @@ import (
 // harmless begins each reason against taking a disk that is none against wiping it.
 var harmless = []string{"is used by ", "has partitions", "has a signature", "has a spare ", "has unrecognised ", "is smaller than "}
 
+func isHarmless(reason string) bool {
+	return slices.ContainsFunc(harmless, func(start string) bool { return strings.HasPrefix(reason, start) })
+}
+
 // AgainstWiping lists the reasons why a disk is in use or out of bounds. Whether Ceph still needs its OSDs is for the caller to ask.
 func AgainstWiping(disk v1alpha1.Disk) []string {
 	// The volumes of a dead OSD stay active. The wipe closes those, and refuses any that is open.
 	ownHolders := slices.ContainsFunc(disk.OSDs, func(osd v1alpha1.OSDVolume) bool { return osd.LogicalVolume != "" })
 	return slices.DeleteFunc(slices.Clone(disk.Unavailable), func(reason string) bool {
-		return ownHolders && strings.HasPrefix(reason, "is held by ") ||
-			slices.ContainsFunc(harmless, func(start string) bool { return strings.HasPrefix(reason, start) })
+		return ownHolders && strings.HasPrefix(reason, "is held by ") || isHarmless(reason)
 	})
 }
 

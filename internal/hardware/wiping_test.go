@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,5 +26,17 @@ func TestOnlyUseStandsAgainstWiping(t *testing.T) {
 		if diff := cmp.Diff(c.want, AgainstWiping(c.disk)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestManyLabelsHideNoReasonAgainstWiping(t *testing.T) {
+	disks := []v1alpha1.Disk{{Name: "sda", ID: "twin"}, {Name: "sdb", ID: "twin"}}
+	for i := range maxReasons {
+		disks[0].Signatures = append(disks[0].Signatures, v1alpha1.Signature{Type: strconv.Itoa(i)})
+	}
+	refuseUsed(&disks[0])
+	refuseDuplicates(disks)
+	if got := AgainstWiping(disks[0]); len(got) != 1 {
+		t.Errorf("the reasons are %q", got)
 	}
 }
