@@ -97,6 +97,7 @@ func TestLscpuAsPeopleSaveIt(t *testing.T) {
 	for _, text := range []string{
 		"# The following is the parsable format, which can be fed to other\n# CPU,Core,Socket,Node,,L1d\n0,0,0,0,,0\n1,1,1,1,,1\n2,0,0,0,,0\n",
 		"0,0,0\n1,1,1\n2,0,0",
+		"0,0,0\n1,1,1\n2,0,0\n#3,1,1\n# 4,2,1\n",
 		"\ufeff# CPU,Core,Socket,Node\r\n0,0,0,\r\n\r\n1,1,1,\r\n2,0,0,\r\n,,,\r\n",
 		"# one CPU is off\n# Socket,CPU,Core\n0,0,0\n1,1,1\n0,2,0\n,3,\n",
 		"# CPU, Core, Socket\n0, 0, 0\n 1, 1, 1 \n2, 0, 0\n",
