@@ -55,7 +55,7 @@ func Objects(s settings.Settings) ([]*unstructured.Unstructured, error) {
 		typed = append(typed, definition)
 	}
 	// An account is fenced in before it gets its rights.
-	typed = slices.Concat(typed, policies(s), access(s), partAccess(s), workloads(s, stored))
+	typed = slices.Concat(typed, policies(s), access(s), workloads(s, stored))
 
 	scheme := kube.Scheme()
 	objects := make([]*unstructured.Unstructured, len(typed))

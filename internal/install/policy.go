@@ -29,7 +29,7 @@ type check struct{ expression, message string }
 
 func policies(s settings.Settings) (objects []client.Object) {
 	accounts := s.ServiceAccounts
-	for _, role := range []struct {
+	for _, part := range []struct {
 		component, account string
 		policies           []policy
 	}{
@@ -39,9 +39,9 @@ func policies(s settings.Settings) (objects []client.Object) {
 		{"provisioner", accounts.Provisioner, provisionerPolicies()},
 		{"operator", accounts.Operator, operatorPolicies(s.Namespace)},
 	} {
-		for _, p := range role.policies {
-			name := strings.TrimSuffix("stowage-"+role.component+"-"+p.subject, "-")
-			objects = append(objects, p.objects(objectMeta("", name, role.component), s.Namespace, role.account)...)
+		for _, p := range part.policies {
+			name := strings.TrimSuffix("stowage-"+part.component+"-"+p.subject, "-")
+			objects = append(objects, p.objects(objectMeta("", name, part.component), s.Namespace, part.account)...)
 		}
 	}
 	return objects

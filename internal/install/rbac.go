@@ -79,56 +79,50 @@ func operatorHomeRules() []rbacv1.PolicyRule {
 	}
 }
 
-func access(s settings.Settings) []client.Object {
-	account := func(name, component string) *corev1.ServiceAccount {
-		return &corev1.ServiceAccount{ObjectMeta: objectMeta(s.Namespace, name, component)}
-	}
-	subject := func(name string) []rbacv1.Subject {
-		return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: name}}
-	}
-	role := func(kind, name string) rbacv1.RoleRef {
-		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
-	}
-	accounts := s.ServiceAccounts
-	agent, everywhere, home := objectMeta("", agentName, "agent"), objectMeta("", operatorName, "operator"), objectMeta(s.Namespace, operatorName, "operator")
-	return []client.Object{
-		account(accounts.Operator, "operator"),
-		account(accounts.Agent, "agent"),
-		account(accounts.Task, "node-task"),
-		&rbacv1.ClusterRole{ObjectMeta: agent, Rules: agentRules()},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: agent, RoleRef: role("ClusterRole", agentName), Subjects: subject(accounts.Agent)},
-		&rbacv1.ClusterRole{ObjectMeta: everywhere, Rules: slices.Concat(operatorRules(), poolRules(), takeoverRules())},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: everywhere, RoleRef: role("ClusterRole", operatorName), Subjects: subject(accounts.Operator)},
-		&rbacv1.Role{ObjectMeta: home, Rules: slices.Concat(operatorHomeRules(), poolHomeRules(), takeoverHomeRules())},
-		&rbacv1.RoleBinding{ObjectMeta: home, RoleRef: role("Role", operatorName), Subjects: subject(accounts.Operator)},
-	}
-}
-
-// partRole is a set of rights that one part of Stowage needs, everywhere and in Stowage's own namespace.
-type partRole struct {
+// role is a set of rights that one part of Stowage needs, everywhere and in Stowage's own namespace.
+type role struct {
 	component, account string
 	everywhere, home   []rbacv1.PolicyRule
 }
 
-// partAccess is installed ahead of any pool or layout, so that the operator needs no right to grant rights.
-func partAccess(s settings.Settings) (objects []client.Object) {
-	for _, role := range slices.Concat(driverRoles(s.ServiceAccounts), coreRoles(s.ServiceAccounts)) {
-		name := "stowage-" + role.component
-		cluster, home := objectMeta("", name, role.component), objectMeta(s.Namespace, name, role.component)
-		subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: role.account}}
-		if role.account != s.ServiceAccounts.Operator {
-			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: objectMeta(s.Namespace, role.account, role.component)})
+// access has the rights of the pools' and the cores' parts too, so that the operator needs no right to grant rights.
+func access(s settings.Settings) []client.Object {
+	account := func(name, component string) client.Object {
+		return &corev1.ServiceAccount{ObjectMeta: objectMeta(s.Namespace, name, component)}
+	}
+	accounts := s.ServiceAccounts
+	objects := slices.Concat(
+		[]client.Object{account(accounts.Operator, "operator"), account(accounts.Agent, "agent"), account(accounts.Task, "node-task")},
+		role{component: "agent", account: accounts.Agent, everywhere: agentRules()}.grant(s.Namespace),
+		role{
+			component: "operator", account: accounts.Operator,
+			everywhere: slices.Concat(operatorRules(), poolRules(), takeoverRules()),
+			home:       slices.Concat(operatorHomeRules(), poolHomeRules(), takeoverHomeRules()),
+		}.grant(s.Namespace),
+	)
+	for _, part := range slices.Concat(driverRoles(accounts), coreRoles(accounts)) {
+		if part.account != accounts.Operator {
+			objects = append(objects, account(part.account, part.component))
 		}
-		objects = append(objects,
-			&rbacv1.ClusterRole{ObjectMeta: cluster, Rules: role.everywhere},
-			&rbacv1.ClusterRoleBinding{ObjectMeta: cluster, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}},
-		)
-		if role.home != nil {
-			objects = append(objects,
-				&rbacv1.Role{ObjectMeta: home, Rules: role.home},
-				&rbacv1.RoleBinding{ObjectMeta: home, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name}},
-			)
-		}
+		objects = append(objects, part.grant(s.Namespace)...)
 	}
 	return objects
+}
+
+// grant makes the roles, and binds them to the account.
+func (r role) grant(namespace string) []client.Object {
+	name := "stowage-" + r.component
+	cluster, home := objectMeta("", name, r.component), objectMeta(namespace, name, r.component)
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: r.account}}
+	objects := []client.Object{
+		&rbacv1.ClusterRole{ObjectMeta: cluster, Rules: r.everywhere},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: cluster, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}},
+	}
+	if r.home == nil {
+		return objects
+	}
+	return append(objects,
+		&rbacv1.Role{ObjectMeta: home, Rules: r.home},
+		&rbacv1.RoleBinding{ObjectMeta: home, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name}},
+	)
 }

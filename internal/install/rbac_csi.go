@@ -9,9 +9,9 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
-func driverRoles(accounts settings.ServiceAccounts) []partRole {
+func driverRoles(accounts settings.ServiceAccounts) []role {
 	const storage = "storage.k8s.io"
-	return []partRole{{
+	return []role{{
 		component: "csi-driver", account: accounts.Operator,
 		everywhere: []rbacv1.PolicyRule{
 			rule(ours, "storagepools", readAnd()),

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,7 +16,6 @@ import (
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/settings"
@@ -29,11 +27,6 @@ var operatorKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
 	batchv1.SchemeGroupVersion.WithKind("Job"),
 	corev1.SchemeGroupVersion.WithKind("Secret"),
-}
-
-// CheckUnused says why Stowage cannot go yet. It only reads, and needs no more than the operator's rights.
-func CheckUnused(ctx context.Context, c client.Reader) error {
-	return errors.Join(checkRemovals(ctx, c), checkPools(ctx, c), checkLayouts(ctx, c))
 }
 
 // Uninstall deletes Stowage's pods and rights. It keeps the CRDs with their
@@ -69,20 +62,6 @@ func (in Installer) Uninstall(ctx context.Context) error {
 			return fmt.Errorf("take Stowage's labels off namespace %s: %w", home.Name, err)
 		}
 		in.Report("namespace/"+home.Name, Updated)
-	}
-	return nil
-}
-
-// checkRemovals refuses to leave an OSD half removed, with no one to finish it.
-func checkRemovals(ctx context.Context, c client.Reader) error {
-	var removals v1alpha1.OSDRemovalList
-	if err := c.List(ctx, &removals); err != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("look for unfinished OSD removals: %w", err)
-	}
-	for _, removal := range removals.Items {
-		if !removal.Finished() {
-			return fmt.Errorf("OSDRemoval %s is unfinished, and would stay so without the operator; let it end or stop it first", removal.Name)
-		}
 	}
 	return nil
 }

@@ -1,15 +1,6 @@
 package install
 
-import (
-	"context"
-	"fmt"
-
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/stowage-dev/stowage/api/v1alpha1"
-)
+import rbacv1 "k8s.io/api/rbac/v1"
 
 // poolRules are what the pool controller adds to operatorRules.
 func poolRules() []rbacv1.PolicyRule {
@@ -32,16 +23,4 @@ func poolHomeRules() []rbacv1.PolicyRule {
 		rule("apps", "statefulsets", keep),
 		rule("policy", "poddisruptionbudgets", keep),
 	}
-}
-
-// checkPools refuses to take the credentials and the driver from under a pool.
-func checkPools(ctx context.Context, c client.Reader) error {
-	var pools v1alpha1.StoragePoolList
-	if err := c.List(ctx, &pools); err != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("look for pools: %w", err)
-	}
-	if len(pools.Items) > 0 {
-		return fmt.Errorf("pool %s cannot serve without Stowage; first run `stowage pool rm %[1]s --wait`, which keeps the data on its bricks", pools.Items[0].Name)
-	}
-	return nil
 }
