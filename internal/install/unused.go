@@ -13,7 +13,7 @@ import (
 
 // CheckUnused says why Stowage cannot go yet. It only reads, and needs no more than the operator's rights.
 func CheckUnused(ctx context.Context, c client.Reader) error {
-	return errors.Join(checkRemovals(ctx, c), checkPools(ctx, c), checkLayouts(ctx, c))
+	return errors.Join(checkRemovals(ctx, c), checkPools(ctx, c), checkOperations(ctx, c), checkLayouts(ctx, c))
 }
 
 // checkRemovals refuses to leave an OSD half removed, with no one to finish it.
@@ -38,6 +38,20 @@ func checkPools(ctx context.Context, c client.Reader) error {
 	}
 	if len(pools.Items) > 0 {
 		return fmt.Errorf("pool %s cannot serve without Stowage; first run `stowage pool rm %[1]s --wait`, which keeps the data on its bricks", pools.Items[0].Name)
+	}
+	return nil
+}
+
+// checkOperations covers an adoption or an import that has yet to make its pool, and may have stopped Kadalu's servers.
+func checkOperations(ctx context.Context, c client.Reader) error {
+	var operations v1alpha1.PoolOperationList
+	if err := c.List(ctx, &operations); err != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("look for unfinished pool operations: %w", err)
+	}
+	for _, operation := range operations.Items {
+		if !operation.Finished() {
+			return fmt.Errorf("PoolOperation %s is unfinished, and would stay so without the operator; let it end or delete it first", operation.Name)
+		}
 	}
 	return nil
 }

@@ -188,6 +188,19 @@ func TestUninstallWaitsForRemovals(t *testing.T) {
 	must(t, server.Client.Delete(t.Context(), removal))
 }
 
+func TestUninstallWaitsForAnAdoptionThatHasNoPoolYet(t *testing.T) {
+	cli, uninstall := admin(t)
+	defer uninstall()
+	cli.OK(t, "install")
+	adoption := &v1alpha1.PoolOperation{ObjectMeta: named("", "adopt-old"), Spec: v1alpha1.PoolOperationSpec{
+		Pool: "old", VolumeID: "0a1b2c3d-1111-4222-8333-444455556666", Work: v1alpha1.PoolWork{Adopt: &v1alpha1.AdoptPool{Namespace: "kadalu"}},
+	}}
+	must(t, server.Client.Create(t.Context(), adoption))
+	cli.Run(t, "uninstall", "--yes").Fails(t, 1, "adopt-old is unfinished")
+	workloads(t, home)
+	must(t, server.Client.Delete(t.Context(), adoption))
+}
+
 func TestWaitSaysWhatHoldsAPodUp(t *testing.T) {
 	cli, uninstall := admin(t)
 	defer uninstall()

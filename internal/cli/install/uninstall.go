@@ -25,7 +25,7 @@ their objects, so that a later install carries on with the same claims.`,
 	}
 	cmdenv.AddDryRun(cmd.Flags(), &dryRun)
 	cmdenv.AddYes(cmd.Flags(), &yes)
-	cmd.Flags().BoolVar(&check, "check", false, "only fail if a pool, a core layout or an OSD removal still needs Stowage")
+	cmd.Flags().BoolVar(&check, "check", false, "only fail if a pool, a pool operation, a core layout or an OSD removal still needs Stowage")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		c, err := env.Client()
