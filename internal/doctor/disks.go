@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/hardware"
+	"github.com/stowage-dev/stowage/internal/remedy"
 )
 
 // DiskName is enough to find a disk in a rack.
@@ -42,7 +43,7 @@ type patient struct {
 	namespace string
 	osds      []string
 	// pool and brick name the brick on it.
-	pool  string
+	pool  *v1alpha1.StoragePool
 	brick int
 	// retired is a disk that a removal has taken, or that is held.
 	retired bool
@@ -52,7 +53,7 @@ func (p *patient) name() DiskName {
 	return DiskName{p.node.Name, p.disk.Path(), p.disk.ID, p.disk.Serial, p.disk.Slot}
 }
 
-func (p *patient) inUse() bool { return !p.retired && (len(p.osds) > 0 || p.pool != "") }
+func (p *patient) inUse() bool { return !p.retired && (len(p.osds) > 0 || p.pool != nil) }
 
 func (p *patient) urgency() []int64 {
 	rank := func(yes bool) int64 {
@@ -78,7 +79,7 @@ func (s *State) patients() (patients []*patient) {
 				continue
 			}
 			claim, _ := node.Claim(disk.ID)
-			p.retired = claim.Kind == v1alpha1.ClaimHeld || claim.Kind == v1alpha1.ClaimOSDRemoval
+			p.retired = remedy.Retired(claim.Kind)
 			s.findOSDs(p)
 			s.findBrick(p)
 			// An empty card reader cannot be read either.
@@ -111,7 +112,7 @@ func (s *State) findBrick(p *patient) {
 		pool := &s.Pools.Items[i]
 		for index, brick := range pool.Status.Bricks {
 			if brick.Node == p.node.Name && brick.DiskID != "" && brick.DiskID == p.disk.ID && brick.State != v1alpha1.BrickRemoved {
-				p.pool, p.brick = pool.Name, index
+				p.pool, p.brick = pool, index
 			}
 		}
 	}
@@ -129,8 +130,9 @@ func checkDisks(s *State, r *Result) {
 		return
 	}
 	r.blind(s.Clusters.Err, s.Pools.Err)
+	hosts := sync.OnceValue(s.devices)
 	for _, p := range s.patients() {
-		p.prescribe(p.diagnose(r))
+		p.prescribe(p.diagnose(r), p.among(hosts()))
 	}
 	var all, answered int
 	for _, node := range s.reporting() {
@@ -151,58 +153,4 @@ func checkDisks(s *State, r *Result) {
 	if !r.skipIf(answered == 0 && len(r.Findings) == 0, "no disk reports its health, and none in use is unreadable") {
 		r.Detail = fmt.Sprintf("%d of %d disks report their health", answered, all)
 	}
-}
-
-func (p *patient) diagnose(r *Result) draft {
-	severity, reason, trouble := Warning, "DiskWearing", strings.Join(p.health.Reasons, "; ")
-	switch {
-	case p.dead:
-		severity, reason, trouble = Failure, "DiskUnreadable", "it cannot be read"
-	case p.health.State == v1alpha1.DiskFail:
-		severity, reason = Failure, "DiskFailing"
-	}
-	use := "it is no OSD or brick of this cluster"
-	switch {
-	case p.retired:
-		severity, use = Note, "it has been taken out of use"
-	case len(p.osds) > 0:
-		use = "it holds osd." + strings.Join(p.osds, ", osd.")
-	case p.pool != "":
-		use = fmt.Sprintf("it holds brick %d of pool %s", p.brick, p.pool)
-	case len(p.disk.OSDs) > 0:
-		severity, use = Warning, "it has the label of an OSD that no CephCluster in sight is known to have"
-	default:
-		severity = Warning
-	}
-	return r.found(severity, reason, p.name().String(), "%s; %s", trouble, use)
-}
-
-func (p *patient) prescribe(finding draft) {
-	const plan = "Replace it. This shows the plan; run it again without --dry-run:"
-	switch {
-	case !p.inUse() && !p.retired && len(p.disk.OSDs) > 0:
-		finding.fix("Find out whose OSD that is before you pull it:", "stowage", "device", "ls", p.node.Name, "-o", "yaml")
-	case !p.inUse():
-		finding.fix("Move off whatever else is on it, and pull it. This lights its bay:", "stowage", "device", "light", "on", p.node.Name+":"+p.disk.StablePath())
-	case len(p.osds) > 0 && !slices.ContainsFunc(p.disk.OSDs, func(osd v1alpha1.OSDVolume) bool { return osd.Role == v1alpha1.RoleData }):
-		finding.fix("Make its OSDs again on a new DB disk, which you name with --with-db unless this one is dead. This shows the plan:",
-			stowageIn(p.namespace, slices.Concat([]string{"osd", "replace"}, p.osds, []string{"--zap", "--dry-run"})...)...)
-	case len(p.osds) > 0:
-		finding.fix(plan, stowageIn(p.namespace, slices.Concat([]string{"osd", "replace"}, p.osds, []string{"--dry-run"})...)...)
-	case p.spare() != "":
-		finding.fix(plan, "stowage", "pool", "replace-brick", p.pool, strconv.Itoa(p.brick), "--device", p.node.Name+":"+p.spare(), "--dry-run")
-	default:
-		finding.fix(fmt.Sprintf("Put a blank disk in, and run `stowage pool replace-brick %s %d --device HOST:DEVICE`.", p.pool, p.brick))
-	}
-}
-
-// spare is a sound, free disk of the same host that is large enough, if there is one.
-func (p *patient) spare() string {
-	for i := range p.node.Status.Disks {
-		disk := &p.node.Status.Disks[i]
-		if _, claimed := p.node.Claim(disk.ID); disk.Available() && !claimed && !disk.Health.Ailing() && disk.SizeBytes >= p.disk.SizeBytes {
-			return disk.StablePath()
-		}
-	}
-	return ""
 }

@@ -113,3 +113,42 @@ func TestTheWorstDiskInUseIsReplacedNext(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestADiskGetsOnlyACommandThatWouldReplaceIt(t *testing.T) {
+	label := func(uuid string, role v1alpha1.DiskRole) []v1alpha1.OSDVolume {
+		return []v1alpha1.OSDVolume{{ID: new(int32(7)), UUID: uuid, Role: role}}
+	}
+	brick := func(of v1alpha1.PoolType) func(*State, *v1alpha1.Disk, *v1alpha1.Disk) {
+		return func(s *State, _, _ *v1alpha1.Disk) {
+			pool := v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: "home"}, Spec: v1alpha1.StoragePoolSpec{Type: of}}
+			pool.Status.Bricks = []v1alpha1.BrickStatus{{Node: "n1", DiskID: "a"}}
+			s.Pools.Items = append(s.Pools.Items, pool)
+		}
+	}
+	for want, change := range map[string]func(s *State, failing, other *v1alpha1.Disk){
+		"[stowage pool replace-brick home 0 --device n1:/dev/sdb --dry-run]": brick(v1alpha1.PoolReplica3),
+		"no other copy to refill a brick from. []":                           brick(v1alpha1.PoolReplica1),
+		"[stowage osd replace 7 --with-db /dev/sdb --zap --dry-run -n rook]": func(_ *State, failing, _ *v1alpha1.Disk) {
+			failing.OSDs = label("u", v1alpha1.RoleDB)
+		},
+		"--with-db DEVICE --zap`. []": func(_ *State, failing, other *v1alpha1.Disk) {
+			failing.OSDs, other.Rotational = label("u", v1alpha1.RoleDB), true
+		},
+		"[stowage device ls -o yaml]": func(s *State, failing, _ *v1alpha1.Disk) {
+			failing.OSDs = label("earlier", v1alpha1.RoleData)
+			second := s.host().DeepCopy()
+			second.Name, second.Status.Disks = "n2", []v1alpha1.Disk{{Name: "sda", ID: "c", OSDs: label("u", v1alpha1.RoleData)}}
+			s.Nodes.Items, s.StorageNodes.Items = append(s.Nodes.Items, corev1.Node{ObjectMeta: second.ObjectMeta}), append(s.StorageNodes.Items, *second)
+		},
+	} {
+		s, result := oneHost(), Result{}
+		s.addCluster(0)
+		disks := []v1alpha1.Disk{{Name: "sda", ID: "a", Health: &v1alpha1.DiskHealth{State: v1alpha1.DiskFail}}, {Name: "sdb", ID: "b"}}
+		s.host().Status.Disks = disks
+		change(s, &disks[0], &disks[1])
+		checkDisks(s, &result)
+		if got := fmt.Sprint(result.Findings[0].Fix, " ", result.Findings[0].Command); !strings.HasSuffix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/hardware"
+	"github.com/stowage-dev/stowage/internal/remedy"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
@@ -106,6 +107,13 @@ func (b bay) addUse() {
 	removal := b.removalOf(d.DeviceID)
 	brick := slices.IndexFunc(b.bricks, func(m member) bool { return d.DeviceID != "" && m.Status.DiskID == d.DeviceID })
 	switch {
+	// The old label of a held disk may have the number of the OSD that took its place.
+	case d.Claim != nil && d.Claim.Kind == v1alpha1.ClaimHeld:
+		b.Kind, b.Use = kindHeld, "held"
+		b.state("Not available", strings.Join(d.RejectedReasons, "; "))
+		if !b.ailing {
+			b.Steps = append(b.Steps, b.step("Preview releasing it", "device", "release", b.Hostname, b.path(), "--dry-run")...)
+		}
 	case slices.ContainsFunc(d.LVs, isOSD):
 		b.addOSDs(removal != nil)
 	case brick >= 0:
@@ -118,10 +126,6 @@ func (b bay) addUse() {
 		if b.cluster != nil && !b.ailing && !strings.ContainsAny(b.path(), ",=") {
 			b.Steps = append(b.Steps, b.step("Preview making it an OSD", "daemon", "add", "osd", b.Hostname+":"+b.path(), "--dry-run")...)
 		}
-	case d.Claim != nil && d.Claim.Kind == v1alpha1.ClaimHeld:
-		b.Kind, b.Use = kindHeld, "held"
-		b.state("Not available", strings.Join(d.RejectedReasons, "; "))
-		b.Steps = append(b.Steps, b.step("Preview releasing it", "device", "release", b.Hostname, b.path(), "--dry-run")...)
 	default:
 		b.Kind, b.Use = kindOther, b.otherUse()
 		b.state("Not available", strings.Join(d.RejectedReasons, "; "))
@@ -132,9 +136,11 @@ func (b bay) addUse() {
 }
 
 func (b bay) offerNewBrick(brick member) {
-	// A pool of one copy has nothing to refill a brick from.
-	if spare := b.spare(); b.ailing && spare != "" && brick.of.Spec.SetSize() > 1 {
-		b.Steps = b.step("Preview replacing the brick", "pool", "replace-brick", brick.of.Name, brick.ID(), "--device", b.Hostname+":"+spare, "--dry-run")
+	if !b.ailing {
+		return
+	}
+	if args, err := b.remedy().ReplaceBrick(brick.of, brick.ID()); err == nil {
+		b.Steps = b.step("Preview replacing the brick", args...)
 	}
 }
 
@@ -166,15 +172,7 @@ func (b bay) addLight() {
 	}
 }
 
-// spare is the path of a free and sound disk of the host that is like this one and no smaller, if there is one.
-func (b bay) spare() string {
-	for i := range b.listed.Devices {
-		if d := &b.listed.Devices[i]; d.Available && !d.Ailing() && d.HumanReadableType == b.device.HumanReadableType && d.SysAPI.Size >= b.device.SysAPI.Size {
-			return cmp.Or(d.StablePath, d.Path)
-		}
-	}
-	return ""
-}
+func (b bay) remedy() remedy.Disk { return remedy.Disk{Device: b.device, Host: b.listed} }
 
 // path names the disk in a command, which may be run after a reboot.
 func (b bay) path() string { return cmp.Or(b.device.StablePath, b.device.Path) }

@@ -1,13 +1,14 @@
 package scene
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
-	"github.com/stowage-dev/stowage/internal/hardware"
+	"github.com/stowage-dev/stowage/internal/remedy"
 )
 
 func isOSD(volume spec.LV) bool { return volume.OSDFSID != "" }
@@ -66,22 +67,17 @@ func (b bay) osdName(volume spec.LV) (name string, ours bool) {
 
 // offerReplacement comes first for a disk that is itself at fault.
 func (b bay) offerReplacement(ids []string) {
-	args := append([]string{"osd", "replace"}, ids...)
-	// Unless a DB disk is dead or its successor is named, the command replaces the data disks.
-	if b.Kind == kindDB {
-		switch spare := b.spare(); {
-		case hardware.Unreadable(b.disk):
-			args = append(args, "--zap")
-		case spare != "":
-			args = append(args, "--with-db", spare, "--zap")
-		default:
-			if b.ailing {
-				b.Remarks = append(b.Remarks, "Put a blank disk in, and this page offers the command that replaces this one.")
-			}
-			return
-		}
+	args, err := b.remedy().ReplaceOSDs(ids)
+	switch {
+	case errors.Is(err, remedy.ErrNoSpare) && b.ailing:
+		b.Remarks = append(b.Remarks, "Put a blank disk in, and this page offers the command that replaces this one.")
+	case errors.Is(err, remedy.ErrContested):
+		b.state("Label", err.Error())
 	}
-	replace := b.step("Preview replacing the disk", append(args, "--dry-run")...)
+	if err != nil {
+		return
+	}
+	replace := b.step("Preview replacing the disk", args...)
 	if b.ailing {
 		b.Steps = append(replace, b.Steps...)
 	} else {

@@ -82,6 +82,14 @@ func addDB(r *reading) *v1alpha1.Disk {
 	return disk
 }
 
+// addReplaced gives n0 the failing disk of an earlier osd.1.
+func addReplaced(r *reading) *v1alpha1.Disk {
+	disk := rookpods.AddDisk(&r.nodes[0])
+	disk.Health, disk.Unavailable = &v1alpha1.DiskHealth{State: v1alpha1.DiskFail}, []string{"is used"}
+	disk.OSDs = []v1alpha1.OSDVolume{{ID: new(int32(1)), UUID: "earlier", Role: v1alpha1.RoleData}}
+	return disk
+}
+
 func TestEachTroubleIsToldOnceWithItsNextStep(t *testing.T) {
 	failing := &v1alpha1.DiskHealth{State: v1alpha1.DiskFail}
 	for name, c := range map[string]struct {
@@ -103,6 +111,17 @@ func TestEachTroubleIsToldOnceWithItsNextStep(t *testing.T) {
 				disk.Health, disk.OSDs[0].ID = failing, new(int32(3))
 			},
 			"4 sdb on n0: stowage device light on n0:/dev/disk/by-id/scsi-n0-b",
+		},
+		"a failing disk that has been replaced, and is held": {
+			func(r *reading) {
+				r.nodes[0].Spec.Claims = append(r.nodes[0].Spec.Claims, v1alpha1.Claim{DiskID: addReplaced(r).ID, Kind: v1alpha1.ClaimHeld})
+				r.nodes[0].Status.Disks[1].Health = failing
+			},
+			"4 sdb on n0: stowage osd replace 1 --dry-run\n4 sdc on n0: stowage device light on n0:/dev/disk/by-id/scsi-n0-c",
+		},
+		"a failing disk that has been replaced, and released": {
+			func(r *reading) { addReplaced(r) },
+			"4 sdc on n0: stowage device light on n0:/dev/disk/by-id/scsi-n0-c",
 		},
 		"a failing disk of another cluster": {
 			func(r *reading) {
