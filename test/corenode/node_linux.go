@@ -122,6 +122,8 @@ type Pod struct {
 // Run makes and starts a pod's container. It tells how the keeper adjusted it, and how long the runtime waited for that.
 func (n *Node) Run(p Pod) (adjust *api.ContainerAdjustment, took time.Duration, err error) {
 	pod := &api.PodSandbox{Id: "pod-" + p.Name, Namespace: "default", Name: p.Name, Annotations: p.Annotations}
+	pod.Linux = &api.LinuxPodSandbox{CgroupsPath: "/" + pod.Id}
+	n.Write(n.SandboxFile(p.Name), "")
 	c := &api.Container{
 		Id: p.Name, PodSandboxId: pod.Id, Name: p.Name, Annotations: p.Granted, Args: p.Args, Mounts: p.Mounts,
 		Linux: &api.LinuxContainer{CgroupsPath: "/" + p.Name},
@@ -157,7 +159,14 @@ func (n *Node) Delete(name string) {
 	n.mu.Unlock()
 	_, err := n.runtime.StopContainer(context.Background(), request)
 	n.must(err)
+	n.must(n.runtime.RemovePodSandbox(context.Background(), &api.RemovePodSandboxRequest{Pod: request.Pod}))
 	n.must(os.RemoveAll(filepath.Dir(n.cgroupFile(name))))
+	n.must(os.RemoveAll(filepath.Dir(n.SandboxFile(name))))
+}
+
+// SandboxFile has the cpuset of a pod's pause container, and is empty for every CPU.
+func (n *Node) SandboxFile(name string) string {
+	return filepath.Join(filepath.Dir(n.cgroupFile("pod-"+name)), "cpuset.cpus")
 }
 
 func (n *Node) setCPUs(c *api.Container, cpus string) {

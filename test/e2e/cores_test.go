@@ -35,6 +35,7 @@ func TestAnExclusiveCore(t *testing.T) {
 	u.awaitUnschedulable(second)
 
 	u.step("a forger gets nothing", func(u user) { u.forge(core) })
+	u.step("a pause container is kept off the core", func(u user) { u.sharePause(core) })
 	u.step("drift is repaired", func(u user) { u.drift(core) })
 	for _, victim := range []string{"stowage keeper", "containerd --config", "kubelet --kubeconfig"} {
 		u.step("killing "+victim, func(u user) {
@@ -71,6 +72,15 @@ func (u user) forge(core string) {
 	u.equal("infra refused\n", u.shell(forger, `echo $STOWAGE_CORE_POOL $(taskset -c "$1" echo allowed || echo refused)`, core))
 	affinities, err := u.rig.Affinities(u.Context(), coreNode)
 	u.must(errors.Join(err, affinities.Alone("cores-first/main")))
+}
+
+// sharePause has a pod ask for the held core for its pause process, which is 1 in a shared process namespace.
+func (u user) sharePause(core string) {
+	pod := u.corePod("cores-sharer")
+	pod.Spec.ShareProcessNamespace = new(true)
+	u.must(u.rig.StartPods(u.Context(), pod))
+	const script = `taskset -pc "$1" 1 >/dev/null 2>&1 || :; echo $(cat /proc/1/comm) $(grep Cpus_allowed_list /proc/1/status | cut -f2)`
+	u.equal("pause "+u.shell(pod, `echo $STOWAGE_CPUS_INFRA`), u.shell(pod, script, core))
 }
 
 // drift widens a container's cgroup behind the runtime's back.

@@ -42,7 +42,7 @@ func NewCorePod(name, node string, resources ...corev1.ResourceName) *corev1.Pod
 // Affinities has, by pod/container, the CPUs on which the kernel lets some thread of that container run.
 type Affinities map[string]cpuset.CPUSet
 
-// Affinities asks the kernel about every thread in a node's pods but the pause processes, which NRI cannot move.
+// Affinities asks the kernel about every thread in a node's pods but the pause processes, which are confined only once their pods run.
 func (r *Rig) Affinities(ctx context.Context, node string) (Affinities, error) {
 	// A thread may end between the shell's look and grep's.
 	out, err := r.Exec(ctx, node, "bash", "-c", `grep -sH -e ^Name: -e ^State: -e ^Cpus_allowed_list: -e ^/ /proc/[0-9]*/task/*/{cpuset,status} || :`)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -65,6 +66,38 @@ func TestALayoutFromBeginningToEnd(t *testing.T) {
 	b.says("fast", "gone")
 	b.wantCPUs(map[string]string{"sharer": "0-15", "early": "0-15"})
 	b.wantNothingLeft()
+}
+
+func TestPauseContainersStayOffExclusiveCores(t *testing.T) {
+	b := newBed(t)
+	b.node.StartNRI()
+	paused := func(pod string) func() string {
+		return func() string {
+			cpus, _ := os.ReadFile(b.node.SandboxFile(pod))
+			return "<" + string(cpus) + ">"
+		}
+	}
+	b.run(corenode.Pod{Name: "early"})
+	layout := b.create("fast", 1, 0)
+	b.node.Keep(server.Config)
+	b.says("fast", "Ready")
+	b.run(corenode.Pod{Name: "late"})
+	if got := paused("early")() + paused("late")(); got != "<1-7,9-15><1-7,9-15>" {
+		t.Errorf("the pause containers are on %s once their pods run", got)
+	}
+
+	b.node.Write(b.node.SandboxFile("late"), "") // as systemd does when it reloads
+	b.until(paused("late"), "<1-7,9-15>")
+	b.patch(layout, `{"spec":{"exclusive":{"cores":2}}}`)
+	b.until(paused("early"), "<2-7,10-15>")
+
+	unwritable := b.node.SandboxFile("late")
+	b.must(errors.Join(os.Remove(unwritable), os.Mkdir(unwritable, 0o755)))
+	b.says("fast", "Ready", "SandboxNotConfined", "default/late")
+
+	b.must(server.Client.Delete(t.Context(), layout))
+	b.says("fast", "gone")
+	b.until(paused("early"), "<0-15>")
 }
 
 func (b bed) wantNothingLeft() {

@@ -1,6 +1,7 @@
 // Package keeper is the role that holds a node to its CoreLayout. As a device plugin it lets
 // the kubelet count and hand out exclusive cores, and as an NRI plugin it sets the cpuset of
-// every container. The ledger makes every decision, and does no I/O.
+// every container. It writes that of each sandbox itself.
+// The ledger makes every decision, and does no I/O.
 //
 // Who holds which core is never stored. The kubelet keeps it, and repeats it in each holder's annotations.
 package keeper

@@ -16,9 +16,10 @@ import (
 const cephArgsVariable = "CEPH_ARGS"
 
 // hooks answer the runtime. It holds up every container of the node while it waits, and
-// starts one unplaced after two seconds, so they touch nothing but the ledger.
+// starts one unplaced after two seconds, so they touch nothing but the ledger and a sandbox's cgroup.
 type hooks struct {
-	ledger *ledger
+	ledger    *ledger
+	sandboxes *sandboxes
 	// home is Stowage's namespace, and files the host's path of what the store keeps.
 	home, files string
 	// wake asks for a pass, and never blocks.
@@ -27,14 +28,15 @@ type hooks struct {
 
 func (h hooks) synchronize(pods []*api.PodSandbox, containers []*api.Container) (updates []*api.ContainerUpdate) {
 	now := time.Now()
-	sandboxes := make(map[string]*api.PodSandbox, len(pods))
+	h.sandboxes.synchronize(pods)
+	byID := make(map[string]*api.PodSandbox, len(pods))
 	for _, pod := range pods {
-		sandboxes[pod.GetId()] = pod
+		byID[pod.GetId()] = pod
 	}
 	var listed []*container
 	for _, c := range containers {
 		if c.GetState() != api.ContainerState_CONTAINER_STOPPED {
-			listed = append(listed, describe(sandboxes[c.GetPodSandboxId()], c, h.home, now))
+			listed = append(listed, describe(byID[c.GetPodSandboxId()], c, h.home, now))
 		}
 	}
 	for _, m := range h.ledger.synchronize(listed, now) {
@@ -99,13 +101,14 @@ func (h hooks) mount(dir, at string) *api.Mount {
 	return &api.Mount{Type: "bind", Source: path.Join(h.files, dir), Destination: at, Options: []string{"rbind", "rprivate", "ro", "nosuid", "nodev"}}
 }
 
-// StartContainer catches what CreateContainer missed.
+// StartContainer confines the pod's sandbox, and catches what CreateContainer missed.
 func (h hooks) StartContainer(_ context.Context, pod *api.PodSandbox, c *api.Container) error {
 	described := describe(pod, c, h.home, time.Now())
 	misplaced, err := h.ledger.start(described)
 	if err != nil {
 		return refusal(c, err)
 	}
+	h.sandboxes.start(pod, h.ledger.forSandboxes())
 	if misplaced || len(described.grants) > 0 || described.daemon != nil {
 		h.wake()
 	}
@@ -135,6 +138,7 @@ func (h hooks) RemoveContainer(_ context.Context, _ *api.PodSandbox, gone *api.C
 
 // RemovePodSandbox forgets what is left of a pod.
 func (h hooks) RemovePodSandbox(_ context.Context, pod *api.PodSandbox) error {
+	h.sandboxes.forget(pod.GetId())
 	if h.ledger.forget(func(c *container) bool { return c.sandbox == pod.GetId() }) {
 		h.wake()
 	}

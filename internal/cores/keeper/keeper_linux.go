@@ -29,6 +29,10 @@ type keeper struct {
 	store  store
 	woken  chan struct{}
 
+	sandboxes *sandboxes
+	// unconfined is what went wrong when they were last confined.
+	unconfined []v1alpha1.CoreProblem
+
 	// wanted are the latest orders, inForce those that the ledger has, and saved those on the host's disk.
 	wanted, inForce, saved orders
 	// copied is true once this process has put its program where CMK's pods find it.
@@ -48,6 +52,7 @@ func newKeeper(options Options) *keeper {
 		Options: options, ledger: newLedger(), kernel: kernel{options.Root}, store: store{filepath.Join(options.PluginDir, storeDir)},
 		woken: make(chan struct{}, 1), devices: map[v1alpha1.CorePoolName]*devices{},
 	}
+	k.sandboxes = newSandboxes(k.kernel)
 	saved, err := k.store.load()
 	if err != nil {
 		slog.Warn("the saved layout cannot be read; waiting for the API server", "error", err)
@@ -90,7 +95,7 @@ func (k *keeper) pass(ctx context.Context) *v1alpha1.NodeCores {
 	report := k.ledger.report()
 	report.Observed, report.State, report.Message = Digest(k.wanted.Assignment), state, Clip(message)
 	if k.link.up() {
-		report.Runtime = k.link.runtimeName()
+		report.Runtime, report.Problems = k.link.runtimeName(), append(report.Problems, k.unconfined...)
 	}
 	return &report
 }
@@ -178,7 +183,7 @@ func (k *keeper) change() (holders []string, err error) {
 // place has the runtime put every container where the rules want it, and names those that are not there yet.
 func (k *keeper) place(ctx context.Context) (unmoved []string, err error) {
 	socket := k.nriSocket()
-	h := hooks{ledger: k.ledger, home: k.Namespace, files: k.store.dir, wake: k.wake}
+	h := hooks{ledger: k.ledger, sandboxes: k.sandboxes, home: k.Namespace, files: k.store.dir, wake: k.wake}
 	if !k.link.up() {
 		k.link.close()
 		if k.link, err = dial(ctx, socket, h, true); err != nil {
@@ -199,6 +204,7 @@ func (k *keeper) place(ctx context.Context) (unmoved []string, err error) {
 	} else if len(k.ledger.unmoved()) == 0 {
 		k.second.close() // not sooner, or the answer might be cut off
 	}
+	k.unconfined = k.sandboxes.confineAll(k.ledger.forSandboxes())
 	return k.ledger.unmoved(), nil
 }
 

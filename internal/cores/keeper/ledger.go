@@ -124,6 +124,13 @@ func (l *ledger) restate(id string) (cpuset.CPUSet, bool) {
 	return cpuset.CPUSet{}, false
 }
 
+// forSandboxes is the cpuset of a container that asks for nothing.
+func (l *ledger) forSandboxes() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.rules.place(&container{}).cpus.String()
+}
+
 // forget drops the containers that have ended. It tells whether the node's report showed one of them.
 func (l *ledger) forget(ended func(*container) bool) (reported bool) {
 	l.mu.Lock()

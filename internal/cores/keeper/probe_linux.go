@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -18,35 +17,6 @@ import (
 
 // brickStorage is where a brick's pod has its path, claim or disk.
 const brickStorage = "/storage"
-
-// kernel reads what is really so, from a pod with the host's processes and /dev.
-type kernel struct {
-	// root has proc, sys and dev at its top.
-	root string
-}
-
-// onHost is the way to a file of the host.
-func (k kernel) onHost(parts ...string) string {
-	return filepath.Join(append([]string{k.root, "proc/1/root"}, parts...)...)
-}
-
-// cgroupFile reads a file of a cgroup, under its name in version 2 or in version 1.
-func (k kernel) cgroupFile(cgroup, unified, legacy string) string {
-	text, err := os.ReadFile(k.onHost("sys/fs/cgroup", cgroupDir(cgroup), unified))
-	if err != nil {
-		text, _ = os.ReadFile(k.onHost("sys/fs/cgroup/cpuset", cgroupDir(cgroup), legacy))
-	}
-	return strings.TrimSpace(string(text))
-}
-
-// cpus is where a cgroup's processes may run, or empty if that cannot be read.
-func (k kernel) cpus(cgroup string) cpuset.CPUSet {
-	return hardware.CPUsIn(k.cpuList(cgroup))
-}
-
-func (k kernel) cpuList(cgroup string) string {
-	return k.cgroupFile(cgroup, "cpuset.cpus.effective", "cpuset.effective_cpus")
-}
 
 // answer fills in probes. Most containers have the same CPUs, and the garbage
 // of a set for each would have the collector hold up the hooks.
@@ -63,19 +33,6 @@ func (k kernel) answer(probes []probe, overrides v1alpha1.HardwareOverrides) {
 		}
 		k.locate(p, overrides)
 	}
-}
-
-// cgroupDir spells out systemd's slice:prefix:name, in which a-b.slice lies inside a.slice.
-func cgroupDir(cgroup string) string {
-	parts := strings.Split(cgroup, ":")
-	if len(parts) != 3 {
-		return cgroup
-	}
-	dir, words := "/", strings.Split(strings.TrimSuffix(parts[0], ".slice"), "-")
-	for i := range words {
-		dir = path.Join(dir, strings.Join(words[:i+1], "-")+".slice")
-	}
-	return path.Join(dir, parts[1]+"-"+parts[2]+".scope")
 }
 
 // locate finds a daemon's site. Nothing here reads its disk, which may hang.
