@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stowage-dev/stowage/internal/ownnode"
 )
 
 const (
@@ -68,7 +70,7 @@ func (v *localVolumes) follow(ctx context.Context) error {
 		volume, ok := event.Object.(*corev1.PersistentVolume)
 		if !ok {
 			v.version = ""
-			return watchError(event)
+			return ownnode.WatchError(event)
 		}
 		v.version = volume.ResourceVersion
 		v.mu.Lock()

@@ -2,20 +2,13 @@ package keeper
 
 import (
 	"context"
-	"log/slog"
 	"sync"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/ownnode"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -34,13 +27,7 @@ type messenger struct {
 }
 
 func newMessenger(cfg *rest.Config, node string, wake func()) (*messenger, error) {
-	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(v1alpha1.GroupVersion.WithKind("StorageNode"), meta.RESTScopeRoot)
-	c, err := client.NewWithWatch(cfg, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: kube.FieldManager})
+	c, err := ownnode.Connect(cfg)
 	return &messenger{client: c, node: node, wake: wake, sent: make(chan struct{}, 1)}, err
 }
 
@@ -61,54 +48,13 @@ func (m *messenger) send(report *v1alpha1.NodeCores) {
 	}
 }
 
-func (m *messenger) run(ctx context.Context) {
-	for {
-		pause := 100 * time.Millisecond
-		if err := m.follow(ctx); err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
-			slog.Error("cannot follow the StorageNode; keeping to the last layout", "error", err)
-			pause = 3 * time.Second
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait.Jitter(pause, 1)):
-		}
-	}
-}
-
 // follow goes on until the watch ends.
 func (m *messenger) follow(ctx context.Context) error {
-	// The watch comes first, so that nothing falls between it and the read.
-	watcher, err := m.client.Watch(ctx, &v1alpha1.StorageNodeList{},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}, client.MatchingFields{"metadata.name": m.node})
-	if err != nil {
-		return err
-	}
-	defer watcher.Stop()
-	node, err := m.fetch(ctx)
-	for err == nil {
-		if err = m.publish(ctx, node); err != nil {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-m.sent:
-		case event := <-watcher.ResultChan():
-			seen, ok := event.Object.(*v1alpha1.StorageNode)
-			if !ok {
-				return nil
-			}
-			// An event may be older than our own last write, so it is only a cue to read.
-			if seen.ResourceVersion != node.ResourceVersion {
-				node, err = m.fetch(ctx)
-			}
-		}
-	}
-	return err
+	return ownnode.Follow(ctx, m.client, m.node, m, m.sent)
 }
 
-func (m *messenger) fetch(ctx context.Context) (*v1alpha1.StorageNode, error) {
+// Fetch reads the StorageNode, and passes its orders on.
+func (m *messenger) Fetch(ctx context.Context) (*v1alpha1.StorageNode, error) {
 	node := &v1alpha1.StorageNode{}
 	if err := m.client.Get(ctx, client.ObjectKey{Name: m.node}, node); err != nil {
 		return nil, err
@@ -131,8 +77,8 @@ func (m *messenger) fetch(ctx context.Context) (*v1alpha1.StorageNode, error) {
 	return node, nil
 }
 
-// publish writes the report if it differs, and speaks of the node's present orders.
-func (m *messenger) publish(ctx context.Context, node *v1alpha1.StorageNode) error {
+// Publish writes the report if it differs, and speaks of the node's present orders.
+func (m *messenger) Publish(ctx context.Context, node *v1alpha1.StorageNode) error {
 	m.mu.Lock()
 	report := m.report.DeepCopy()
 	m.mu.Unlock()

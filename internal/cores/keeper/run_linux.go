@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ownnode"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -65,7 +66,7 @@ func Start(ctx context.Context, cfg *rest.Config, options Options) error {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { server.run(ctx) })
+	running.Go(func() { ownnode.Persist(ctx, "follow the StorageNode", 2*options.Interval, server.follow) })
 
 	var last v1alpha1.NodeCores
 	for {
