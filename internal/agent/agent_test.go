@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -36,6 +37,10 @@ func must(t *testing.T, err error) {
 
 // start runs an agent until the test ends or stop is called.
 func start(t *testing.T, name string, m *fakehost.Machine, adjustments ...func(*agent.Options)) (stop func()) {
+	return startWith(t, server.Config, name, m, adjustments...)
+}
+
+func startWith(t *testing.T, config *rest.Config, name string, m *fakehost.Machine, adjustments ...func(*agent.Options)) (stop func()) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: "host-" + name}}}
 	must(t, client.IgnoreAlreadyExists(server.Client.Create(t.Context(), node)))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -46,7 +51,7 @@ func start(t *testing.T, name string, m *fakehost.Machine, adjustments ...func(*
 		for _, adjust := range adjustments {
 			adjust(&options)
 		}
-		if err := agent.Start(ctx, server.Config, options); err != nil {
+		if err := agent.Start(ctx, config, options); err != nil {
 			t.Error(err)
 		}
 	}()
@@ -172,32 +177,33 @@ func TestStartsWithoutAnErrorAfterUnrelatedWrites(t *testing.T) {
 	time.Sleep(4 * time.Second) // the server takes three to give up on a watch
 }
 
+func createVolume(t *testing.T, name, path, host string) *corev1.PersistentVolume {
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
+		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: path}},
+		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{host}}},
+		}}}},
+	}}
+	must(t, server.Client.Create(t.Context(), volume))
+	return volume
+}
+
 func TestLocalVolumesOwnTheirDisks(t *testing.T) {
-	create := func(name, path, host string) *corev1.PersistentVolume {
-		volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
-			Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
-			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: path}},
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{host}}},
-			}}}},
-		}}
-		must(t, server.Client.Create(t.Context(), volume))
-		return volume
-	}
 	m := fakehost.New(t)
 	m.AttachSATA("sda")
 	m.AttachSATA("sdb")
 	m.Link("dev/disk/by-id/wwn-a", "../../sda")
 	m.Link("proc/1/root/mnt/disks/a", "/dev/disk/by-id/wwn-a")
-	create("linked", "/mnt/disks/a", "host-volumes")
-	create("elsewhere", "/dev/sdb", "host-other")
+	createVolume(t, "linked", "/mnt/disks/a", "host-volumes")
+	createVolume(t, "elsewhere", "/dev/sdb", "host-other")
 	start(t, "volumes", m)
 	const linked = "sda[belongs to PersistentVolume linked]"
 	if first := summary(await(t, "volumes", func(n *v1alpha1.StorageNode) bool { return n.Status.ObservedAt != nil })); first != linked+" sdb[]" {
 		t.Errorf("first published %s", first)
 	}
-	late := create("late", "/dev/sdb", "host-volumes")
+	late := createVolume(t, "late", "/dev/sdb", "host-volumes")
 	await(t, "volumes", shows(linked+" sdb[belongs to PersistentVolume late]"))
 	late.Finalizers = nil // no controller runs that would lift the protection
 	must(t, server.Client.Update(t.Context(), late))

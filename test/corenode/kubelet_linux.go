@@ -50,6 +50,10 @@ func (k kubelet) Register(_ context.Context, request *plugin.RegisterRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	n.mu.Lock()
+	n.registrations[resource]++
+	registration := n.registrations[resource]
+	n.mu.Unlock()
 	go func() {
 		defer conn.Close()
 		for err == nil {
@@ -60,7 +64,9 @@ func (k kubelet) Register(_ context.Context, request *plugin.RegisterRequest) (*
 				healthy[device.GetID()] = device.GetHealth() == plugin.Healthy
 			}
 			n.mu.Lock()
-			n.plugins[resource], n.devices[resource] = socket, healthy
+			if n.registrations[resource] == registration { // the end of a plugin may be heard after its successor
+				n.plugins[resource], n.devices[resource] = socket, healthy
+			}
 			n.mu.Unlock()
 		}
 	}()
@@ -70,6 +76,7 @@ func (k kubelet) Register(_ context.Context, request *plugin.RegisterRequest) (*
 func (k kubelet) List(context.Context, *podresources.ListPodResourcesRequest) (*podresources.ListPodResourcesResponse, error) {
 	k.node.mu.Lock()
 	defer k.node.mu.Unlock()
+	k.node.asked = true
 	list := &podresources.ListPodResourcesResponse{}
 	for name, resources := range k.node.granted {
 		c := &podresources.ContainerResources{Name: name}
@@ -79,6 +86,15 @@ func (k kubelet) List(context.Context, *podresources.ListPodResourcesRequest) (*
 		list.PodResources = append(list.PodResources, &podresources.PodResources{Namespace: "default", Name: name, Containers: []*podresources.ContainerResources{c}})
 	}
 	return list, nil
+}
+
+// Asked tells whether a keeper has asked the kubelet for its pods, as each pass does, since the last call.
+func (n *Node) Asked() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	asked := n.asked
+	n.asked = false
+	return asked
 }
 
 // Free lists the healthy devices of a resource that no pod has.

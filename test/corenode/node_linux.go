@@ -36,6 +36,9 @@ type Node struct {
 	plugins map[string]string
 	devices map[string]map[string]bool
 	granted map[string]map[string][]string
+	// registrations counts those of each resource.
+	registrations map[string]int
+	asked         bool
 }
 
 // New returns a node with a kubelet, and with NRI off.
@@ -49,6 +52,7 @@ func New(t testing.TB, name string, cores int) *Node {
 		},
 		Cores: cores, t: t, pods: map[string]*api.PodSandbox{}, containers: map[string]*api.Container{},
 		plugins: map[string]string{}, devices: map[string]map[string]bool{}, granted: map[string]map[string][]string{},
+		registrations: map[string]int{},
 	}
 	n.must(err)
 	t.Cleanup(func() { n.must(os.RemoveAll(root)) })

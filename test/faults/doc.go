@@ -8,6 +8,8 @@
 // Every write goes to the server, and so does every read in peace. Under faults, reads are answered
 // from the harness's record of the server's answers, which is the same and far cheaper.
 //
+// SweepLoop does the like for the agent and the keeper, which run by themselves.
+//
 // The variable STOWAGE_FAULTS chooses the plans: a number n adds a run for each single write and n
 // seeds, and the name of a plan runs that alone.
 package faults
