@@ -22,3 +22,17 @@ func FuzzNote(f *testing.F) {
 		}
 	})
 }
+
+func TestALongListIsCutAndCounted(t *testing.T) {
+	for want, got := range map[string]string{
+		"":                    printable.Few(nil, 2),
+		"a, b":                printable.Few([]string{"a", "b"}, 2),
+		"a, b and 1 more":     printable.Few([]string{"a", "b", "c"}, 2),
+		"a, b; c; and 7 more": printable.FewOf([]string{"a, b", "c"}, 9),
+		"9 in all":            printable.FewOf(nil, 9),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

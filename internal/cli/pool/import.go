@@ -15,6 +15,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/operation"
 	"github.com/stowage-dev/stowage/internal/gluster/rebuild"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 type importOptions struct {
@@ -124,10 +125,6 @@ func describeArrangement(arranged rebuild.Arrangement) []operation.Fact {
 			fullest = found.Finding
 		}
 	}
-	claims := fullest.Claims
-	if more := fullest.Volumes - len(claims); more > 0 {
-		claims = append(claims, fmt.Sprintf("and %d more", more))
-	}
-	plan.Add("found", "volumes for [%s]", strings.Join(claims, ", "))
+	plan.Add("found", "volumes for [%s]", printable.FewOf(fullest.Claims, fullest.Volumes))
 	return plan.Facts
 }

@@ -74,13 +74,7 @@ func (c *container) pinsItself() bool {
 }
 
 // few joins the first of a list that may be long.
-func few(items []string) string {
-	const most = 4
-	if len(items) > most {
-		return fmt.Sprintf("%s; and %d more", strings.Join(items[:most], "; "), len(items)-most)
-	}
-	return strings.Join(items, "; ")
-}
+func few(items []string) string { return printable.Few(items, 4) }
 
 // Clip fits a message about a node's cores to the API's limit.
 func Clip(message string) string { return printable.Cut(message, 2048) }

@@ -17,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/spread"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -141,8 +142,5 @@ func (p *Pass) nameLeft(ctx context.Context, left spread.Left) (string, error) {
 		}
 		names = append(names, name+" "+stuck.Why)
 	}
-	if more := left.Count - int64(len(names)); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(names, "; "), err
+	return printable.FewOf(names, int(left.Count)), err
 }

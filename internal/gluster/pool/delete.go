@@ -12,6 +12,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -42,10 +43,7 @@ func NameVolumes(volumes []corev1.PersistentVolume) string {
 		}
 		names = append(names, name)
 	}
-	if len(volumes) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(volumes)-shown))
-	}
-	return strings.Join(names, ", ")
+	return printable.FewOf(names, len(volumes))
 }
 
 // dismantle removes a deleted pool's objects once it has no volume, and leaves the bricks' data.

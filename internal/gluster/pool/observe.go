@@ -3,9 +3,9 @@ package pool
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 const maxMessage = 2048
@@ -62,9 +62,7 @@ func (p *pass) record(m Member, seen *Sighting) {
 	case status.Stamped || p.offered:
 		status.State, status.Message = v1alpha1.BrickRefused, "it is empty but held data before, and serving it could erase the good copies; mount its disk again, or run `stowage pool replace-brick`"
 	}
-	if len(status.Message) > maxMessage {
-		status.Message = strings.ToValidUTF8(status.Message[:maxMessage], "")
-	}
+	status.Message = printable.Cut(status.Message, maxMessage)
 	status.Outdated = Outdated(p.pool, p.Settings, m, seen.Pod)
 	status.Node = cmp.Or(m.Spec.Node, status.Node)
 	if seen.Pod != nil {

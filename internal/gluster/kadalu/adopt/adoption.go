@@ -111,12 +111,3 @@ func (a *Adoption) Record(ctx context.Context) (kadalu.Record, error) {
 	}
 	return kadalu.Record{}, visit.Refusef("Kadalu has no pool %q; its pools are [%s]", a.Name, strings.Join(poolsIn(info, liveSuffix), ", "))
 }
-
-// firstFew joins names for a message.
-func firstFew(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}

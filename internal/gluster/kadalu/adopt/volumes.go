@@ -17,6 +17,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/printable"
 )
 
 // originalAnnotation on a PersistentVolume holds an original, as JSON.
@@ -164,7 +165,7 @@ func (a *Adoption) users(ctx context.Context, pvs []corev1.PersistentVolume) (st
 			names = append(names, pod.Namespace+"/"+pod.Name)
 		}
 	}
-	return firstFew(names), nil
+	return printable.Few(names, 8), nil
 }
 
 func (a *Adoption) awaitNoUsers(ctx context.Context, pvs []corev1.PersistentVolume) (string, error) {
