@@ -204,6 +204,14 @@ type Brick struct {
 	FileSystemUUID string `json:"fileSystemUUID,omitempty"`
 }
 
+// Location says where the brick keeps its data, as people write it.
+func (b Brick) Location() string {
+	if b.PVC != "" {
+		return "pvc " + b.PVC
+	}
+	return b.Node + ":" + b.Path + b.Device
+}
+
 // Disperse is an erasure code.
 //
 // +kubebuilder:validation:XValidation:rule="self.data > self.redundancy",message="data must be greater than redundancy"

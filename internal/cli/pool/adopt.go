@@ -18,7 +18,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu/adopt"
 	"github.com/stowage-dev/stowage/internal/gluster/operation"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
@@ -125,7 +124,7 @@ func (o *adoptOptions) begin(ctx context.Context, env *cmdenv.Env, c client.Clie
 		return err
 	}
 	for i, found := range findings {
-		o.facts = append(o.facts, operation.Fact{Label: "brick " + strconv.Itoa(i), Text: visit.Name(a.Bricks[i]) + " has the pool's volume id" + pendingHeals(found)})
+		o.facts = append(o.facts, operation.Fact{Label: "brick " + strconv.Itoa(i), Text: a.Bricks[i].Location() + " has the pool's volume id" + pendingHeals(found)})
 	}
 	work := v1alpha1.PoolWork{Adopt: &v1alpha1.AdoptPool{Namespace: o.namespace}}
 	return o.run(ctx, env, v1alpha1.PoolOperationSpec{Pool: name, VolumeID: kadalu.AdoptedID(record.VolumeID), Work: work})

@@ -66,10 +66,10 @@ func planAdoption(ctx context.Context, p *Pass) (Plan, error) {
 	name := p.Op.Spec.Pool
 	found, err := p.adoption().Plan(ctx)
 	if err != nil {
-		return Plan{}, asRefusal(err)
+		return Plan{}, err
 	}
 	if want := kadalu.AdoptedID(found.Record.VolumeID); p.Op.Spec.VolumeID != want {
-		return Plan{}, Refusef("spec.volumeID must be %s for Kadalu's present pool %s; delete this operation, and run `stowage pool adopt %[2]s`", want, name)
+		return Plan{}, reconcile.Refusef("spec.volumeID must be %s for Kadalu's present pool %s; delete this operation, and run `stowage pool adopt %[2]s`", want, name)
 	}
 	if err := p.checkSoleMaker(ctx); err != nil {
 		return Plan{}, err
@@ -100,7 +100,7 @@ func (p *Pass) checkSoleMaker(ctx context.Context) error {
 		earlier := cmp.Or(other.CreationTimestamp.Compare(p.Op.CreationTimestamp.Time), cmp.Compare(other.Name, p.Op.Name)) < 0
 		makes := other.Spec.Work.Adopt != nil || other.Spec.Work.Import != nil
 		if makes && other.Name != p.Op.Name && other.Spec.Pool == p.Op.Spec.Pool && !other.Finished() && (other.Started() || earlier) {
-			return Refusef("operation %s is at work on pool %s; let it end, or delete one of the two", other.Name, other.Spec.Pool)
+			return reconcile.Refusef("operation %s is at work on pool %s; let it end, or delete one of the two", other.Name, other.Spec.Pool)
 		}
 	}
 	return nil
@@ -110,7 +110,7 @@ func checkKadalusBricks(ctx context.Context, p *Pass) (*reconcile.Outcome, error
 	a := p.adoption()
 	plan, err := a.Plan(ctx)
 	if err != nil {
-		return nil, asRefusal(err)
+		return nil, err
 	}
 	if _, waiting, err := a.Check(ctx, plan); waiting != "" || err != nil {
 		return p.settle(waiting, err)
@@ -125,7 +125,7 @@ func awaitAdoptionConfirmed(_ context.Context, p *Pass) (*reconcile.Outcome, err
 		return new(reconcile.Stalled(v1alpha1.OperationAwaitingConfirmation,
 			"Stowage serves pool %s: start your pods. Then run `stowage pool adopt %[1]s --finish`, or --revert to go back to Kadalu", name)), nil
 	case p.Pool == nil:
-		return nil, Refusef("pool %s has been deleted; go back with `stowage pool adopt %[1]s --revert`", name)
+		return nil, reconcile.Refusef("pool %s has been deleted; go back with `stowage pool adopt %[1]s --revert`", name)
 	}
 	return nil, nil
 }
@@ -140,7 +140,7 @@ func revertAdoption(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	case reached(stepStoppingKadalu):
 		waiting, err := a.Revert(ctx, adopt.Reached{Bricks: reached(stepTakingBricks), Volumes: reached(stepSwitchingVolumes)})
 		if waiting == "" || err != nil {
-			return nil, asRefusal(err)
+			return nil, err
 		}
 		return new(reconcile.Waiting("Reverting", "going back to Kadalu: %s", waiting)), nil
 	}

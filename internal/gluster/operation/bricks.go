@@ -57,9 +57,9 @@ func (p *Pass) awaitBlank(seen *pool.Sighting) (*reconcile.Outcome, error) {
 	case report.Stamped, status.Joining && report.State == v1alpha1.BrickBlank:
 		return nil, nil
 	case report.State == v1alpha1.BrickRefused:
-		return nil, Refusef("%s is refused: %s", seen.Member, report.Message)
+		return nil, reconcile.Refusef("%s is refused: %s", seen.Member, report.Message)
 	case status.State == v1alpha1.BrickRefused:
-		return nil, Refusef("%s is refused: %s", seen.Member, status.Message)
+		return nil, reconcile.Refusef("%s is refused: %s", seen.Member, status.Message)
 	}
 	return p.Wait("waiting for %s: %s", seen.Member, report.Message)
 }

@@ -94,7 +94,7 @@ func (p *Pass) advance(ctx context.Context) (*reconcile.Outcome, error) {
 	}}}, kind.Steps, []Step{{Name: v1alpha1.OperationDone}})
 	at := slices.IndexFunc(steps, func(s Step) bool { return s.Name == p.Op.Status.Step })
 	if at < 0 {
-		return nil, Refusef("this release of Stowage does not know the step %s; upgrade it with `stowage install`", p.Op.Status.Step)
+		return nil, reconcile.Refusef("this release of Stowage does not know the step %s; upgrade it with `stowage install`", p.Op.Status.Step)
 	}
 	for ; steps[at].Run != nil; at++ {
 		if waiting, err := p.runStep(ctx, steps[at]); waiting != nil || err != nil {
@@ -135,7 +135,7 @@ func (p *Pass) enter(step string) {
 // leave ends the Jobs of a finished or deleted operation, and lets go of the pool.
 func (p *Pass) leave(ctx context.Context) (*reconcile.Outcome, error) {
 	kind, err := p.load(ctx)
-	_, poolGone := errors.AsType[Refusal](err)
+	poolGone := reconcile.Refused(err)
 	if err != nil && !poolGone {
 		return nil, err
 	}
@@ -184,12 +184,11 @@ func (p *Pass) changeFinalizer(ctx context.Context, change func(client.Object, s
 // report stores the outcome. A failure is shown and tried again at the usual pace.
 func (r *Reconciler) report(ctx context.Context, p *Pass, outcome *reconcile.Outcome, err error) (ctrl.Result, error) {
 	again := ctrl.Result{RequeueAfter: busyInterval}
-	refusal, refused := errors.AsType[Refusal](err)
 	switch {
 	case apierrors.IsConflict(err), p.saved.Finished():
 		return again, nil
-	case refused:
-		outcome, again.RequeueAfter = new(reconcile.Stalled(ReasonRefused, "%v", refusal)), stalledInterval
+	case reconcile.Refused(err):
+		outcome, again.RequeueAfter = new(reconcile.Stalled(ReasonRefused, "%v", err)), stalledInterval
 	case err != nil:
 		log.FromContext(ctx).Error(err, "a step failed")
 		outcome = new(reconcile.Waiting(ReasonFailed, "%v", err))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // takeDisk claims a disk for the pool. Like the others here, it does nothing without an identity.
@@ -19,7 +20,7 @@ func (p *Pass) takeDisk(ctx context.Context, node, id string) error {
 		return claim.Take(node, v1alpha1.Claim{DiskID: id, Kind: v1alpha1.ClaimStoragePool, Name: p.Pool.Name})
 	})
 	if _, taken := errors.AsType[*claim.TakenError](err); taken {
-		return Refusef("%w; delete this operation, and use another", err)
+		return reconcile.Refusef("%w; delete this operation, and use another", err)
 	}
 	return err
 }

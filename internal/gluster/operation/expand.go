@@ -68,11 +68,11 @@ func planExpansion(ctx context.Context, p *Pass) (Plan, error) {
 	work, spec := p.Op.Spec.Work.Expand, &p.Pool.Spec
 	switch {
 	case int(work.After) != len(spec.Bricks):
-		return Plan{}, Refusef("pool %s has %d bricks, and this was planned for %d; delete the operation and run the command again", p.Pool.Name, len(spec.Bricks), work.After)
+		return Plan{}, reconcile.Refusef("pool %s has %d bricks, and this was planned for %d; delete the operation and run the command again", p.Pool.Name, len(spec.Bricks), work.After)
 	case len(work.Bricks)%spec.SetSize() != 0:
-		return Plan{}, Refusef("a set of the %s pool %s has %d bricks, so %d make no whole sets", spec.Type, p.Pool.Name, spec.SetSize(), len(work.Bricks))
+		return Plan{}, reconcile.Refusef("a set of the %s pool %s has %d bricks, so %d make no whole sets", spec.Type, p.Pool.Name, spec.SetSize(), len(work.Bricks))
 	case len(spec.Bricks)+len(work.Bricks) > maxBricks:
-		return Plan{}, Refusef("a pool has at most %d bricks, removed ones included; make another pool", maxBricks)
+		return Plan{}, reconcile.Refusef("a pool has at most %d bricks, removed ones included; make another pool", maxBricks)
 	}
 	layout, added := p.expandedLayout()
 	next, err := p.Admit(ctx, layout, added...)
@@ -157,7 +157,7 @@ func planRebalance(ctx context.Context, p *Pass) (Plan, error) {
 	}
 	sets := p.Pool.SetsIn(v1alpha1.SetOpen)
 	if len(sets) < 2 {
-		return Plan{}, Refusef("pool %s has one set; `stowage pool expand %[1]s` adds another", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("pool %s has one set; `stowage pool expand %[1]s` adds another", p.Pool.Name)
 	}
 	plan := Plan{Title: "Rebalance pool " + p.Pool.Name}
 	for number, set := range p.Pool.Status.Sets {

@@ -25,7 +25,7 @@ func importKind() Kind {
 
 func planImport(ctx context.Context, p *Pass) (Plan, error) {
 	if p.Pool != nil {
-		return Plan{}, Refusef("the cluster has the pool %s already", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("the cluster has the pool %s already", p.Pool.Name)
 	}
 	plan := Plan{Title: fmt.Sprintf("Import pool %s, volume %s", p.Op.Spec.Pool, p.Op.Spec.VolumeID)}
 	plan.Add("bricks", "nothing is formatted or stamped")
@@ -49,7 +49,7 @@ func makeImportedPool(ctx context.Context, p *Pass) (*reconcile.Outcome, error) 
 	}
 	found := arranged.Pool
 	if found.Name != p.Op.Spec.Pool || found.Spec.VolumeID != p.Op.Spec.VolumeID {
-		return nil, Refusef("the bricks are those of pool %s, volume %s; delete this operation, and run `stowage pool import`", found.Name, found.Spec.VolumeID)
+		return nil, reconcile.Refusef("the bricks are those of pool %s, volume %s; delete this operation, and run `stowage pool import`", found.Name, found.Spec.VolumeID)
 	}
 	for _, warning := range arranged.Warnings {
 		p.Note("%s", warning)
@@ -67,7 +67,7 @@ func makeImportedPool(ctx context.Context, p *Pass) (*reconcile.Outcome, error) 
 
 func awaitImportedPool(_ context.Context, p *Pass) (*reconcile.Outcome, error) {
 	if p.Pool == nil {
-		return nil, Refusef("pool %s has been deleted; delete this operation", p.Op.Spec.Pool)
+		return nil, reconcile.Refusef("pool %s has been deleted; delete this operation", p.Op.Spec.Pool)
 	}
 	return p.settle(pool.AwaitServing(p.Pool), nil)
 }
@@ -82,11 +82,11 @@ func restoreVolumes(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	}
 	binder := rebuild.Binder{Live: p.Live, Pool: p.Pool, CreateClaims: p.Op.Spec.Work.Import.CreateClaims, Note: p.Note, Progress: p.countVolumes}
 	if err := binder.Bind(ctx, listing.Volumes); err != nil {
-		return nil, asRefusal(err)
+		return nil, err
 	}
 	// The claim of a volume that could not be read would get an empty one.
 	if len(listing.Problems) > 0 && !p.Op.Spec.Confirmed {
-		return nil, Refusef("some volumes cannot be read in full: %s; mend them, or set spec.confirmed to go on without", strings.Join(listing.Problems, "; "))
+		return nil, reconcile.Refusef("some volumes cannot be read in full: %s; mend them, or set spec.confirmed to go on without", strings.Join(listing.Problems, "; "))
 	}
 	return nil, pool.ReleaseVolumes(ctx, p.Live, p.Pool.Name)
 }

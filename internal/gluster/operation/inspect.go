@@ -32,15 +32,15 @@ func (p *Pass) inspectFresh(ctx context.Context, index int, storage v1alpha1.Bri
 	if stamp := found[0].Stamp; found[0].Blank || stamp != nil && stamp.VolumeID == p.Pool.Status.VolumeID && stamp.Index == index {
 		return nil, nil
 	}
-	return nil, Refusef("%s is not blank: its folder data/brick is in use or holds files. The pool is unchanged; "+
-		"delete this operation, and run the command with other storage", visit.Name(storage))
+	return nil, reconcile.Refusef("%s is not blank: its folder data/brick is in use or holds files. The pool is unchanged; "+
+		"delete this operation, and run the command with other storage", storage.Location())
 }
 
 // addInspection says what a plan cannot know yet.
 func (p *Plan) addInspection(fresh ...v1alpha1.Brick) {
 	for _, storage := range fresh {
 		if storage.Device == "" {
-			p.Add("checks", "that %s is blank, which a dry run does not", visit.Name(storage))
+			p.Add("checks", "that %s is blank, which a dry run does not", storage.Location())
 		}
 	}
 }

@@ -16,7 +16,7 @@ type Kind struct {
 	Name string
 	// MakesPool lets the work run while there is no pool, with a nil Pass.Pool.
 	MakesPool bool
-	// Plan says what the work will do, or returns a Refusal. It only reads, and only the API.
+	// Plan says what the work will do, or returns a reconcile.Refusal. It only reads, and only the API.
 	Plan  func(ctx context.Context, p *Pass) (Plan, error)
 	Steps []Step
 	// Cancel, if set, tidies up after a started operation that is deleted before it is done.
@@ -54,12 +54,6 @@ func (p *Plan) Add(label, format string, args ...any) {
 	p.Facts = append(p.Facts, Fact{label, fmt.Sprintf(format, args...)})
 }
 
-// Refusal says why work may not go on, and what the user can do. It stalls an operation.
-type Refusal struct{ error }
-
-// Refusef returns a Refusal.
-func Refusef(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
-
 // The reasons that all kinds share. While a step waits, the reason is the step's name.
 const (
 	ReasonRefused   = "Refused"
@@ -89,5 +83,5 @@ func KindOf(work v1alpha1.PoolWork) (Kind, error) {
 	case work.Import != nil:
 		return importKind(), nil
 	}
-	return Kind{}, Refusef("this release of Stowage does not know that work; upgrade it with `stowage install`")
+	return Kind{}, reconcile.Refusef("this release of Stowage does not know that work; upgrade it with `stowage install`")
 }

@@ -64,12 +64,12 @@ func (p *Pass) load(ctx context.Context) (Kind, error) {
 	case apierrors.IsNotFound(err) && kind.MakesPool:
 		return kind, nil
 	case apierrors.IsNotFound(err):
-		return kind, Refusef("there is no pool %s; delete this operation", spec.Pool)
+		return kind, reconcile.Refusef("there is no pool %s; delete this operation", spec.Pool)
 	case err != nil:
 		return kind, err
 	case found.Spec.External != nil && spec.Work.Adopt != nil: // it has no volume id
 	case found.Status.VolumeID != spec.VolumeID && found.Spec.VolumeID != spec.VolumeID:
-		return kind, Refusef("pool %s is not volume %s, for which this operation was made; delete the operation", spec.Pool, spec.VolumeID)
+		return kind, reconcile.Refusef("pool %s is not volume %s, for which this operation was made; delete the operation", spec.Pool, spec.VolumeID)
 	}
 	p.Pool = found
 	return kind, nil
@@ -79,11 +79,11 @@ func (p *Pass) plan(ctx context.Context, kind Kind) (Plan, error) {
 	switch {
 	case kind.MakesPool:
 	case p.Pool.DeletionTimestamp != nil:
-		return Plan{}, Refusef("pool %s is being deleted", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("pool %s is being deleted", p.Pool.Name)
 	case p.Pool.Spec.Suspend:
-		return Plan{}, Refusef("pool %s has spec.suspend set; unset it first", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("pool %s has spec.suspend set; unset it first", p.Pool.Name)
 	case p.Pool.Status.Health == v1alpha1.PoolCreating:
-		return Plan{}, Refusef("pool %s is still being made; see `stowage pool describe %[1]s`", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("pool %s is still being made; see `stowage pool describe %[1]s`", p.Pool.Name)
 	}
 	return kind.Plan(ctx, p)
 }
@@ -127,7 +127,7 @@ func (p *Pass) editPool(ctx context.Context, write func(*v1alpha1.StoragePool) e
 			return err
 		}
 		if live.UID != p.Pool.UID {
-			return Refusef("pool %s has been made anew; delete this operation", live.Name)
+			return reconcile.Refusef("pool %s has been made anew; delete this operation", live.Name)
 		}
 		if err := write(live); err != nil {
 			return err
@@ -160,7 +160,7 @@ func (p *Pass) Admit(ctx context.Context, layout v1alpha1.PoolLayout, fresh ...i
 	next := p.Pool.DeepCopy()
 	next.Spec.Type, next.Spec.Bricks = layout.Type, layout.Bricks
 	if err := pool.CheckSpread(&next.Spec); err != nil {
-		return nil, Refusal{err}
+		return nil, reconcile.Refusef("%w", err)
 	}
 	for len(next.Status.Bricks) < len(layout.Bricks) {
 		next.Status.Bricks = append(next.Status.Bricks, v1alpha1.BrickStatus{})
@@ -175,7 +175,7 @@ func (p *Pass) Admit(ctx context.Context, layout v1alpha1.PoolLayout, fresh ...i
 		}
 		err := admission.Check(ctx, next, m)
 		if _, unfit := errors.AsType[pool.Unfit](err); unfit {
-			return nil, Refusef("%s: %w", m, err)
+			return nil, reconcile.Refusef("%s: %w", m, err)
 		} else if err != nil {
 			return nil, err
 		}

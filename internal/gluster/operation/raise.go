@@ -45,13 +45,13 @@ func planRaise(ctx context.Context, p *Pass) (Plan, error) {
 	have := len(spec.Bricks)
 	switch {
 	case spec.Type != v1alpha1.PoolReplica1 && spec.Type != v1alpha1.PoolReplica2, spec.Tiebreaker != nil:
-		return Plan{}, Refusef("only a Replica1 pool, or a Replica2 pool without a tiebreaker, can be raised to Replica3, and %s is neither", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("only a Replica1 pool, or a Replica2 pool without a tiebreaker, can be raised to Replica3, and %s is neither", p.Pool.Name)
 	case spec.Sets() > 1:
-		return Plan{}, Refusef("pool %s has %d sets, and more copies would move its bricks to other positions; make another pool and copy the data", p.Pool.Name, spec.Sets())
+		return Plan{}, reconcile.Refusef("pool %s has %d sets, and more copies would move its bricks to other positions; make another pool and copy the data", p.Pool.Name, spec.Sets())
 	case have+len(added) != copies:
-		return Plan{}, Refusef("pool %s needs %d more bricks to be Replica3, not %d", p.Pool.Name, copies-have, len(added))
+		return Plan{}, reconcile.Refusef("pool %s needs %d more bricks to be Replica3, not %d", p.Pool.Name, copies-have, len(added))
 	case p.Pool.Status.Health != v1alpha1.PoolHealthy:
-		return Plan{}, Refusef("pool %s is not healthy; see `stowage pool describe %[1]s`", p.Pool.Name)
+		return Plan{}, reconcile.Refusef("pool %s is not healthy; see `stowage pool describe %[1]s`", p.Pool.Name)
 	}
 	next, err := p.Admit(ctx, v1alpha1.PoolLayout{Type: v1alpha1.PoolReplica3, Bricks: slices.Concat(spec.Bricks, added)}, []int{0, 1, 2}[have:]...)
 	if err != nil {

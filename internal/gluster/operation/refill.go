@@ -57,7 +57,7 @@ func (p *Pass) awaitWitnesses(ctx context.Context, witnesses []*pool.Sighting) (
 		case w.Report.State != v1alpha1.BrickUp:
 			return p.Wait("%s must be up, and is not: %s", w.Member, w.Report.Message)
 		case w.Report.Protocol < brick.Protocol:
-			return nil, Refusef("%s runs a release that cannot refill another; delete this operation, and first run `stowage pool set %s --restart`", w.Member, p.Pool.Name)
+			return nil, reconcile.Refusef("%s runs a release that cannot refill another; delete this operation, and first run `stowage pool set %s --restart`", w.Member, p.Pool.Name)
 		case w.Report.Revision < p.Pool.Status.LayoutRevision:
 			if err := p.nudge(ctx, w.Pod); err != nil {
 				return nil, err
@@ -142,7 +142,7 @@ func (p *Pass) awaitQuiet(members []*pool.Sighting) (*reconcile.Outcome, error) 
 		case report.State != v1alpha1.BrickUp:
 			return p.Wait("%s is not up: %s", m.Member, report.Message)
 		case report.SplitBrains > 0:
-			return nil, Refusef("%d files have copies that disagree; see `stowage pool heal %s`", report.SplitBrains, p.Pool.Name)
+			return nil, reconcile.Refusef("%d files have copies that disagree; see `stowage pool heal %s`", report.SplitBrains, p.Pool.Name)
 		default:
 			pending = max(pending, report.PendingHeals)
 			settled = settled && (report.QuietSeconds >= quietSeconds || report.Protocol == 0)

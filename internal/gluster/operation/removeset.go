@@ -60,7 +60,7 @@ func (p *Pass) remaining() (capacity, room int64) {
 }
 
 func (p *Pass) refuseForRoom(needed, room int64) error {
-	return Refusef("set %d holds %s, and the other sets can take %s; delete files or volumes, or first run `stowage pool expand %s`",
+	return reconcile.Refusef("set %d holds %s, and the other sets can take %s; delete files or volumes, or first run `stowage pool expand %s`",
 		p.leavingSet(), size.Format(needed), size.Format(room), p.Pool.Name)
 }
 
@@ -68,9 +68,9 @@ func planSetRemoval(ctx context.Context, p *Pass) (Plan, error) {
 	set, name := p.leavingSet(), p.Pool.Name
 	switch {
 	case set >= min(p.Pool.Spec.Sets(), len(p.Pool.Status.Sets)) || p.Pool.SetState(set) == v1alpha1.SetRemoved:
-		return Plan{}, Refusef("pool %s has no set %d; see `stowage pool describe %[1]s`", name, set)
+		return Plan{}, reconcile.Refusef("pool %s has no set %d; see `stowage pool describe %[1]s`", name, set)
 	case !slices.ContainsFunc(p.Pool.SetsIn(v1alpha1.SetOpen), func(other int) bool { return other != set }):
-		return Plan{}, Refusef("set %d is the only one of pool %s, so its files have nowhere to go; first run `stowage pool expand %[2]s`", set, name)
+		return Plan{}, reconcile.Refusef("set %d is the only one of pool %s, so its files have nowhere to go; first run `stowage pool expand %[2]s`", set, name)
 	}
 	if err := p.checkSettled(ctx); err != nil {
 		return Plan{}, err

@@ -153,7 +153,7 @@ func (r replacement) swap(ctx context.Context, p *Pass) (*reconcile.Outcome, err
 	}); err != nil {
 		return nil, err
 	}
-	old := pool.Member{Spec: record.Old}.Storage()
+	old := record.Old.Location()
 	if record.Old != r.work.With {
 		p.Note("the pool's bricks have changed: put brick %d into its manifest, or that will be refused", r.index)
 	}

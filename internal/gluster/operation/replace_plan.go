@@ -13,6 +13,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
@@ -35,9 +36,9 @@ func planReplace(ctx context.Context, p *Pass) (Plan, error) {
 	old, exists := member(p.Pool, int(work.Index))
 	switch {
 	case !exists:
-		return Plan{}, Refusef("pool %s has no brick %d; see `stowage pool describe %[1]s`", p.Pool.Name, work.Index)
+		return Plan{}, reconcile.Refusef("pool %s has no brick %d; see `stowage pool describe %[1]s`", p.Pool.Name, work.Index)
 	case old.Status.Generation != work.Generation:
-		return Plan{}, Refusef("%s is of generation %d, and this operation was made for %d; delete the operation", old, old.Status.Generation, work.Generation)
+		return Plan{}, reconcile.Refusef("%s is of generation %d, and this operation was made for %d; delete the operation", old, old.Status.Generation, work.Generation)
 	}
 	left, err := survey(p.Pool, old, work.Force)
 	if err != nil {
@@ -113,11 +114,11 @@ func survey(p *v1alpha1.StoragePool, old pool.Member, force bool) (left remainde
 	live := old.Status.State == v1alpha1.BrickUp
 	switch code := p.Spec.Disperse; {
 	case p.Spec.Type == v1alpha1.PoolReplica1:
-		return left, Refusef("pool %s keeps one copy, so there is none to refill a brick from; while the brick works, `stowage pool expand` can add copies or sets", p.Name)
+		return left, reconcile.Refusef("pool %s keeps one copy, so there is none to refill a brick from; while the brick works, `stowage pool expand` can add copies or sets", p.Name)
 	case len(left.sources) == 0, code != nil && len(left.sources) < int(code.Data):
-		return left, Refusef("no good copy would be left without %s; first bring back %s", old, cmp.Or(names(down), "another brick"))
+		return left, reconcile.Refusef("no good copy would be left without %s; first bring back %s", old, cmp.Or(names(down), "another brick"))
 	case live && len(down) > 0:
-		return left, Refusef("%s works, and %s does not; bring that back or replace it first", old, down[0])
+		return left, reconcile.Refusef("%s works, and %s does not; bring that back or replace it first", old, down[0])
 	case code != nil:
 		return left, nil
 	}
@@ -128,7 +129,7 @@ func survey(p *v1alpha1.StoragePool, old pool.Member, force bool) (left remainde
 		left.risks = append(left.risks, fmt.Sprintf("%s may lack the latest writes to %s, and no other brick can tell", left.sources[0], brick.Name(old.Index)))
 	}
 	if len(left.risks) > 0 && !force {
-		return left, Refusef("%s; bring the set's bricks back, or accept that with --force", left.risks[0])
+		return left, reconcile.Refusef("%s; bring the set's bricks back, or accept that with --force", left.risks[0])
 	}
 	left.givenUp = slices.DeleteFunc(down, func(m pool.Member) bool { return m.Index == volfile.Tiebreaker })
 	return left, nil
@@ -146,7 +147,7 @@ func (p *Pass) checkRoom(ctx context.Context, fresh pool.Member, sources []pool.
 	disk, _ := node.Disk(fresh.Status.DiskID)
 	for _, source := range sources {
 		if used := source.Status.CapacityBytes - source.Status.FreeBytes; source.Spec.Path == "" && used > disk.SizeBytes {
-			return Refusef("%s has %s, and %s holds %s; use a larger disk", fresh.Storage(), size.Format(disk.SizeBytes), source, size.Format(used))
+			return reconcile.Refusef("%s has %s, and %s holds %s; use a larger disk", fresh.Storage(), size.Format(disk.SizeBytes), source, size.Format(used))
 		}
 	}
 	return nil

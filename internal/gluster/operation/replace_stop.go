@@ -90,7 +90,7 @@ func (r replacement) checkLastWrites(ctx context.Context, p *Pass, seen map[int]
 		found, waiting, err := visit.Look(ctx, p.visitor(), round, []v1alpha1.Brick{place})
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("read whether %s has writes of its own (deleting this operation starts it again): %w", old, asRefusal(err))
+			return nil, fmt.Errorf("read whether %s has writes of its own (deleting this operation starts it again): %w", old, err)
 		case waiting != "":
 			return p.Wait("%s", waiting)
 		case found[0].Stamp == nil || len(found[0].Blames) > 0:

@@ -50,7 +50,7 @@ func (p *Pass) downAround(index int32) string {
 
 func planResolution(ctx context.Context, p *Pass) (Plan, error) {
 	if spec := &p.Pool.Spec; spec.Disperse != nil || spec.SetSize() == 1 {
-		return Plan{}, Refusef("a %s pool has no copies to choose among", spec.Type)
+		return Plan{}, reconcile.Refusef("a %s pool has no copies to choose among", spec.Type)
 	}
 	owners, err := OwnersOf(ctx, p.Live, p.Pool)
 	if err != nil {
@@ -60,10 +60,10 @@ func planResolution(ctx context.Context, p *Pass) (Plan, error) {
 	for _, split := range p.Op.Spec.Work.ResolveSplitBrain.Files {
 		name := fileOf(split).Name()
 		if _, err := (heal.Policy{Rule: heal.SourceBrick, Brick: int(split.Keep)}).Choose(split.Copies); err != nil {
-			return Plan{}, Refusef("%q: %w", name, err)
+			return Plan{}, reconcile.Refusef("%q: %w", name, err)
 		}
 		if down := p.downAround(split.Keep); down != "" {
-			return Plan{}, Refusef("every copy of %q must be in reach, and %s", name, down)
+			return Plan{}, reconcile.Refusef("every copy of %q must be in reach, and %s", name, down)
 		}
 		if _, claim := owners.Of(split.Path); claim != "" {
 			name += " (claim " + claim + ")"

@@ -73,7 +73,7 @@ func (c Cluster) AskBricks(of *v1alpha1.StoragePool) pooltask.Ask {
 		members := pool.Members(of)
 		at := slices.IndexFunc(members, func(m pool.Member) bool { return m.Index == index })
 		if at < 0 {
-			return answer, Refusef("pool %s has no %s", of.Name, brick.Name(index))
+			return answer, reconcile.Refusef("pool %s has no %s", of.Name, brick.Name(index))
 		}
 		var pod corev1.Pod
 		if err := c.Live.Get(ctx, client.ObjectKey{Namespace: c.Settings.Namespace, Name: members[at].PodName()}, &pod); err != nil {

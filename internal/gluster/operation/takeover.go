@@ -2,7 +2,6 @@ package operation
 
 import (
 	"context"
-	"errors"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
@@ -46,14 +45,7 @@ func (p *Pass) countVolumes(ctx context.Context, done, total int) error {
 // settle puts what a step of adopt or rebuild has said into the terms of a StepFunc.
 func (p *Pass) settle(waiting string, err error) (*reconcile.Outcome, error) {
 	if err != nil || waiting == "" {
-		return nil, asRefusal(err)
+		return nil, err
 	}
 	return p.Wait("%s", waiting)
-}
-
-func asRefusal(err error) error {
-	if _, refused := errors.AsType[visit.Refusal](err); refused {
-		return Refusal{err}
-	}
-	return err
 }

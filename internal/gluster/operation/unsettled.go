@@ -11,7 +11,7 @@ import (
 // checkSettled refuses a pool that is unwell, or that an operation which has vanished left half changed.
 func (p *Pass) checkSettled(ctx context.Context) error {
 	if p.Pool.Spec.External != nil {
-		return Refusef("pool %s is External; its glusterd looks after its bricks", p.Pool.Name)
+		return reconcile.Refusef("pool %s is External; its glusterd looks after its bricks", p.Pool.Name)
 	}
 	if waiting, err := p.awaitTurn(ctx); waiting != nil || err != nil {
 		return err // this plan is made again when its turn comes
@@ -20,11 +20,11 @@ func (p *Pass) checkSettled(ctx context.Context) error {
 	cures := p.Op.Spec.Work.RemoveSet != nil && slices.Contains(left, p.leavingSet())
 	switch {
 	case len(left) > 0 && !cures:
-		return Refusef("an operation that is gone left set %d of pool %s as %s; first run `stowage pool remove-set %[2]s %[1]d`", left[0], p.Pool.Name, p.Pool.SetState(left[0]))
+		return reconcile.Refusef("an operation that is gone left set %d of pool %s as %s; first run `stowage pool remove-set %[2]s %[1]d`", left[0], p.Pool.Name, p.Pool.SetState(left[0]))
 	case cures && p.Pool.SetState(p.leavingSet()) == v1alpha1.SetNew:
 		return nil // its bricks may never have run
 	case p.brickTrouble() != "":
-		return Refusef("pool %s must be well first, and %s", p.Pool.Name, p.brickTrouble())
+		return reconcile.Refusef("pool %s must be well first, and %s", p.Pool.Name, p.brickTrouble())
 	}
 	return nil
 }

@@ -68,12 +68,7 @@ func (m Member) ID() string {
 func (m Member) PodName() string { return m.Name + "-0" }
 
 // Storage says where the member keeps its data.
-func (m Member) Storage() string {
-	if m.Spec.PVC != "" {
-		return "pvc " + m.Spec.PVC
-	}
-	return m.Spec.Node + ":" + m.Spec.Path + m.Spec.Device
-}
+func (m Member) Storage() string { return m.Spec.Location() }
 
 func (m Member) String() string { return fmt.Sprintf("%s (%s)", brick.Name(m.Index), m.Storage()) }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // Found is some storage, and what it holds.
@@ -23,7 +23,7 @@ type Found struct {
 	brick.Finding
 }
 
-func (f Found) String() string { return visit.Name(f.Place) }
+func (f Found) String() string { return f.Place.Location() }
 
 // Arrangement is the pool that some bricks make up.
 type Arrangement struct {
@@ -62,28 +62,28 @@ func sortOut(given []Found) (stamped, blank []Found, err error) {
 	for i, found := range given {
 		switch {
 		case slices.ContainsFunc(given[:i], func(other Found) bool { return other.Place == found.Place }):
-			return nil, nil, visit.Refusef("%s is given twice", found)
+			return nil, nil, reconcile.Refusef("%s is given twice", found)
 		case found.Blank:
 			blank = append(blank, found)
 		case found.Stamp == nil && found.VolumeID != "":
-			return nil, nil, visit.Refusef("%s is a brick of the Gluster volume %s, and has no stamp of Stowage's; if it is Kadalu's, see `stowage pool adopt`", found, found.VolumeID)
+			return nil, nil, reconcile.Refusef("%s is a brick of the Gluster volume %s, and has no stamp of Stowage's; if it is Kadalu's, see `stowage pool adopt`", found, found.VolumeID)
 		case found.Stamp == nil:
-			return nil, nil, visit.Refusef("%s has files in its brick directory, but is no brick; leave it out", found)
+			return nil, nil, reconcile.Refusef("%s has files in its brick directory, but is no brick; leave it out", found)
 		case found.VolumeID != found.Stamp.VolumeID:
-			return nil, nil, visit.Refusef("%s has its stamp but not its volume id, as after a copy that dropped extended attributes; restore it with them", found)
+			return nil, nil, reconcile.Refusef("%s has its stamp but not its volume id, as after a copy that dropped extended attributes; restore it with them", found)
 		case found.Stamp.Check() != nil:
-			return nil, nil, visit.Refusef("the stamp of %s is damaged: %w; check its file system, or give blank storage in its place", found, found.Stamp.Check())
+			return nil, nil, reconcile.Refusef("the stamp of %s is damaged: %w; check its file system, or give blank storage in its place", found, found.Stamp.Check())
 		case found.Served:
-			return nil, nil, visit.Refusef("a Gluster server has %s open, so its pool %s still runs; stop that first", found, found.Stamp.Pool)
+			return nil, nil, reconcile.Refusef("a Gluster server has %s open, so its pool %s still runs; stop that first", found, found.Stamp.Pool)
 		case len(stamped) > 0 && found.VolumeID != stamped[0].VolumeID:
-			return nil, nil, visit.Refusef("%s belongs to pool %s (volume %s), and %s to pool %s (volume %s); give the bricks of one pool",
+			return nil, nil, reconcile.Refusef("%s belongs to pool %s (volume %s), and %s to pool %s (volume %s); give the bricks of one pool",
 				found, found.Stamp.Pool, found.VolumeID, stamped[0], stamped[0].Stamp.Pool, stamped[0].VolumeID)
 		default:
 			stamped = append(stamped, found)
 		}
 	}
 	if len(stamped) == 0 {
-		return nil, nil, visit.Refusef("none of this storage holds a brick; a path is the directory that has data/brick in it")
+		return nil, nil, reconcile.Refusef("none of this storage holds a brick; a path is the directory that has data/brick in it")
 	}
 	slices.SortStableFunc(stamped, func(a, b Found) int { return cmp.Compare(b.Stamp.Generation, a.Stamp.Generation) })
 	return stamped, blank, nil
@@ -136,13 +136,13 @@ func (a *Arrangement) seat(found Found, described *volume.Description) error {
 	other, taken := a.Members[index]
 	switch {
 	case !slices.Contains(a.indexes(), index):
-		return visit.Refusef("%s was %s, whose set has left the pool; leave it out", found, brick.Name(index))
+		return reconcile.Refusef("%s was %s, whose set has left the pool; leave it out", found, brick.Name(index))
 	case taken && other.Stamp.Generation == found.Stamp.Generation:
-		return visit.Refusef("%s and %s are both %s, so one is a copy; give only the one that served last", other, found, brick.Name(index))
+		return reconcile.Refusef("%s and %s are both %s, so one is a copy; give only the one that served last", other, found, brick.Name(index))
 	case taken:
-		return visit.Refusef("%s was %s until %s replaced it; leave it out", found, brick.Name(index), other)
+		return reconcile.Refusef("%s was %s until %s replaced it; leave it out", found, brick.Name(index), other)
 	case described != nil && index >= 0 && index < len(described.Generations) && generation < described.Generations[index]:
-		return visit.Refusef("%s was %s until it was replaced, and lacks what was written since; give its successor, or blank storage if that is lost", found, brick.Name(index))
+		return reconcile.Refusef("%s was %s until it was replaced, and lacks what was written since; give its successor, or blank storage if that is lost", found, brick.Name(index))
 	}
 	a.Members[index] = found
 	return nil
@@ -154,14 +154,14 @@ func (a *Arrangement) fill(blank []Found) error {
 	var names []string
 	for _, index := range missing {
 		if names = append(names, brick.Name(index)); index != volfile.Tiebreaker && !a.hasQuorum(index/a.Pool.Spec.SetSize()) {
-			return visit.Refusef("%s of pool %s is missing, and its set cannot serve with the bricks that are left; give more of them", brick.Name(index), a.Pool.Name)
+			return reconcile.Refusef("%s of pool %s is missing, and its set cannot serve with the bricks that are left; give more of them", brick.Name(index), a.Pool.Name)
 		}
 	}
 	switch {
 	case len(blank) > len(missing):
-		return visit.Refusef("%s holds no brick, and pool %s lacks %d; a path is the directory that has data/brick in it", blank[len(blank)-1], a.Pool.Name, len(missing))
+		return reconcile.Refusef("%s holds no brick, and pool %s lacks %d; a path is the directory that has data/brick in it", blank[len(blank)-1], a.Pool.Name, len(missing))
 	case len(blank) < len(missing):
-		return visit.Refusef("pool %s also has %s; give the storage of each, or blank storage in the place of one that is lost", a.Pool.Name, strings.Join(names, ", "))
+		return reconcile.Refusef("pool %s also has %s; give the storage of each, or blank storage in the place of one that is lost", a.Pool.Name, strings.Join(names, ", "))
 	}
 	for i, index := range missing {
 		a.Members[index] = blank[i]
@@ -202,7 +202,7 @@ func (a *Arrangement) finish() error {
 			spec.Bricks[index] = found.Place
 			spec.Bricks[index].FileSystemUUID = found.FileSystemUUID
 		case found.Place.Path == "":
-			return visit.Refusef("the tiebreaker needs a path, and %s is none", found)
+			return reconcile.Refusef("the tiebreaker needs a path, and %s is none", found)
 		default:
 			spec.Tiebreaker = &v1alpha1.Tiebreaker{Node: found.Place.Node, Path: found.Place.Path}
 		}

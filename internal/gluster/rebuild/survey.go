@@ -10,6 +10,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // Surveyor finds out what pool some storage holds.
@@ -43,9 +44,9 @@ func (s Surveyor) admit(ctx context.Context, arranged Arrangement) error {
 	next := arranged.Pool.DeepCopy()
 	switch err := s.Live.Create(ctx, next.DeepCopy(), client.DryRunAll); {
 	case apierrors.IsAlreadyExists(err):
-		return visit.Refusef("the cluster has a pool %s already, and an imported pool must keep its name", next.Name)
+		return reconcile.Refusef("the cluster has a pool %s already, and an imported pool must keep its name", next.Name)
 	case apierrors.IsInvalid(err):
-		return visit.Refusef("the bricks make up no valid pool: %w", err)
+		return reconcile.Refusef("the bricks make up no valid pool: %w", err)
 	case err != nil:
 		return err
 	}
@@ -56,7 +57,7 @@ func (s Surveyor) admit(ctx context.Context, arranged Arrangement) error {
 		}
 		err := s.Admission.Check(ctx, next, m)
 		if _, unfit := errors.AsType[pool.Unfit](err); unfit {
-			return visit.Refusef("%s: %w", m, err)
+			return reconcile.Refusef("%s: %w", m, err)
 		} else if err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // dropUnjoined removes the sets that no client had and that hold nothing, and returns the blank storage that is left.
@@ -26,7 +26,7 @@ func (a *Arrangement) dropUnjoined(described *volume.Description, blank []Found)
 				"the volumes' quotas may not count its files, so take it out with `stowage pool remove-set`", set))
 			continue
 		case absent > len(blank):
-			return nil, visit.Refusef("set %d was joining or leaving pool %s, and may hold files; give the storage of all its bricks, even if that is blank, "+
+			return nil, reconcile.Refusef("set %d was joining or leaving pool %s, and may hold files; give the storage of all its bricks, even if that is blank, "+
 				"or other blank storage for one that is lost", set, a.Pool.Name)
 		}
 		blank = blank[:len(blank)-absent]

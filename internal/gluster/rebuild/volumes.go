@@ -14,8 +14,8 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/provision"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 const progressEvery = 25
@@ -70,7 +70,7 @@ func (b Binder) bind(ctx context.Context, record volume.Record) error {
 	case claim.Spec.VolumeName != "":
 		b.Note("claim %s is bound to %s; once it is deleted and made again, it gets its old volume %s", record.Claim, claim.Spec.VolumeName, pv.Name)
 	case wanted.Value() > record.SizeBytes:
-		return visit.Refusef("claim %s asks for %s, which is more than its volume has, so it would get an empty one; make it again with %s",
+		return reconcile.Refusef("claim %s asks for %s, which is more than its volume has, so it would get an empty one; make it again with %s",
 			record.Claim, wanted, pv.Spec.Capacity.Storage())
 	default:
 		pv.Spec.AccessModes = claim.Spec.AccessModes
@@ -96,7 +96,7 @@ func (b Binder) create(ctx context.Context, pv *corev1.PersistentVolume) error {
 		return err
 	}
 	if !provision.IsOurs(&have) || have.Spec.CSI.VolumeHandle != pv.Spec.CSI.VolumeHandle {
-		return visit.Refusef("PersistentVolume %s exists, and is not volume %s; delete it", pv.Name, pv.Spec.CSI.VolumeHandle)
+		return reconcile.Refusef("PersistentVolume %s exists, and is not volume %s; delete it", pv.Name, pv.Spec.CSI.VolumeHandle)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/nodetask"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -29,20 +30,6 @@ type Task struct {
 
 // Place is where a task finds a brick's storage.
 func Place(b v1alpha1.Brick) brick.Place { return brick.Place{Path: b.Path, DiskID: b.Device} }
-
-// Name says where a brick's storage is.
-func Name(b v1alpha1.Brick) string {
-	if b.PVC != "" {
-		return "pvc " + b.PVC
-	}
-	return b.Node + ":" + b.Path + b.Device
-}
-
-// Refusal says why some storage will not do. Any other error is a failure to find out.
-type Refusal struct{ error }
-
-// Refusef makes a Refusal.
-func Refusef(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
 // Visitor runs rounds of tasks. A round's name is unique, and has at most 50 characters.
 type Visitor interface {
@@ -76,11 +63,11 @@ func (j Jobs) Run(ctx context.Context, round string, tasks []Task) (outputs []st
 		case err != nil:
 			return nil, "", err
 		case status.State == nodetask.Failed:
-			return nil, "", Refusef("%s: %s", Name(task.Brick), status.Output)
+			return nil, "", reconcile.Refusef("%s: %s", task.Brick.Location(), status.Output)
 		case status.State == nodetask.Succeeded:
 			outputs = append(outputs, status.Output)
 		case waiting == "":
-			waiting = fmt.Sprintf("waiting for Job %s/%s, on %s", j.Settings.Namespace, name, Name(task.Brick))
+			waiting = fmt.Sprintf("waiting for Job %s/%s, on %s", j.Settings.Namespace, name, task.Brick.Location())
 		}
 	}
 	if waiting != "" {
@@ -94,7 +81,7 @@ func (j Jobs) start(ctx context.Context, name string, task Task) error {
 	if task.Brick.Node != "" {
 		var node corev1.Node
 		if err := j.Live.Get(ctx, client.ObjectKey{Name: task.Brick.Node}, &node); apierrors.IsNotFound(err) {
-			return Refusef("the cluster has no node %q; see `kubectl get nodes`", task.Brick.Node)
+			return reconcile.Refusef("the cluster has no node %q; see `kubectl get nodes`", task.Brick.Node)
 		} else if err != nil {
 			return err
 		}
@@ -138,7 +125,7 @@ func Look(ctx context.Context, visitor Visitor, round string, bricks []v1alpha1.
 	findings = make([]brick.Finding, len(outputs))
 	for i, output := range outputs {
 		if err := json.Unmarshal([]byte(output), &findings[i]); err != nil {
-			return nil, "", fmt.Errorf("read the answer from %s: %w", Name(bricks[i]), err)
+			return nil, "", fmt.Errorf("read the answer from %s: %w", bricks[i].Location(), err)
 		}
 	}
 	return findings, waiting, err
@@ -152,7 +139,7 @@ func Identify(ctx context.Context, live client.Reader, namespace string, bricks 
 		switch {
 		case b.PVC != "":
 			if err := live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: b.PVC}, &corev1.PersistentVolumeClaim{}); apierrors.IsNotFound(err) {
-				return nil, Refusef("the namespace %s has no PersistentVolumeClaim %q; make it there", namespace, b.PVC)
+				return nil, reconcile.Refusef("the namespace %s has no PersistentVolumeClaim %q; make it there", namespace, b.PVC)
 			} else if err != nil {
 				return nil, err
 			}
@@ -162,8 +149,8 @@ func Identify(ctx context.Context, live client.Reader, namespace string, bricks 
 			}
 			at := slices.IndexFunc(node.Status.Disks, func(d v1alpha1.Disk) bool { return d.ID != "" && d.Named(b.Device) })
 			if at < 0 {
-				return nil, Refusef("%s is no whole disk with an identity of its own (see `stowage device ls`); "+
-					"mount it on its host at DIR/data, and give DIR as the brick's path", Name(b))
+				return nil, reconcile.Refusef("%s is no whole disk with an identity of its own (see `stowage device ls`); "+
+					"mount it on its host at DIR/data, and give DIR as the brick's path", b.Location())
 			}
 			bricks[i].Device = node.Status.Disks[at].ID
 		}

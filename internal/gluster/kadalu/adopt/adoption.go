@@ -20,6 +20,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // The names of Kadalu's own objects.
@@ -65,7 +66,7 @@ func readConfigMap(ctx context.Context, c client.Reader, namespace string) (*cor
 	var info corev1.ConfigMap
 	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ConfigMapName}, &info)
 	if apierrors.IsNotFound(err) {
-		return nil, visit.Refusef("the namespace %s has no ConfigMap %s, so Kadalu is not installed there; see --kadalu-namespace", namespace, ConfigMapName)
+		return nil, reconcile.Refusef("the namespace %s has no ConfigMap %s, so Kadalu is not installed there; see --kadalu-namespace", namespace, ConfigMapName)
 	}
 	return &info, err
 }
@@ -105,9 +106,9 @@ func (a *Adoption) Record(ctx context.Context) (kadalu.Record, error) {
 			err = fmt.Errorf("it is of a pool named %q", record.Name)
 		}
 		if err != nil {
-			return record, visit.Refusef("the key %s of ConfigMap %s/%s is damaged: %w", key, a.Namespace, ConfigMapName, err)
+			return record, reconcile.Refusef("the key %s of ConfigMap %s/%s is damaged: %w", key, a.Namespace, ConfigMapName, err)
 		}
 		return record, nil
 	}
-	return kadalu.Record{}, visit.Refusef("Kadalu has no pool %q; its pools are [%s]", a.Name, strings.Join(poolsIn(info, liveSuffix), ", "))
+	return kadalu.Record{}, reconcile.Refusef("Kadalu has no pool %q; its pools are [%s]", a.Name, strings.Join(poolsIn(info, liveSuffix), ", "))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // Plan is what the API server knows of an adoption before it starts.
@@ -38,7 +39,7 @@ type Plan struct {
 // Plan reads Kadalu's objects, and refuses what cannot be adopted.
 func (a *Adoption) Plan(ctx context.Context) (plan Plan, err error) {
 	if a.Pool != nil {
-		return plan, visit.Refusef("Stowage has a pool %s already, and an adopted pool must keep its name", a.Name)
+		return plan, reconcile.Refusef("Stowage has a pool %s already, and an adopted pool must keep its name", a.Name)
 	}
 	if plan, err = a.planPool(ctx); err != nil {
 		return plan, err
@@ -50,7 +51,7 @@ func (a *Adoption) Plan(ctx context.Context) (plan Plan, err error) {
 		return plan, err
 	}
 	if err := a.Live.Create(ctx, plan.Pool.DeepCopy(), client.DryRunAll); apierrors.IsInvalid(err) {
-		return plan, visit.Refusef("Kadalu's pool has no equal here: %w", err)
+		return plan, reconcile.Refusef("Kadalu's pool has no equal here: %w", err)
 	} else if err != nil {
 		return plan, err
 	}
@@ -79,7 +80,7 @@ func (a *Adoption) planPool(ctx context.Context) (plan Plan, err error) {
 	}
 	plan.Pool = &v1alpha1.StoragePool{ObjectMeta: metav1.ObjectMeta{Name: a.Name}}
 	if plan.Pool.Spec, plan.Warnings, err = plan.Record.Pool(); err != nil {
-		return plan, visit.Refusef("pool %s cannot be adopted: %w", a.Name, err)
+		return plan, reconcile.Refusef("pool %s cannot be adopted: %w", a.Name, err)
 	}
 	var server appsv1.StatefulSet
 	if err := a.Live.Get(ctx, a.serverKey(0), &server); client.IgnoreNotFound(err) != nil {
@@ -107,7 +108,7 @@ func (a *Adoption) checkLabels(ctx context.Context, servers int) error {
 		}
 	}
 	if slices.Sort(unlabelled); len(unlabelled) > 0 {
-		return visit.Refusef("Stowage may stop only workloads that bear Kadalu's label; if these are Kadalu's, run `kubectl label --overwrite --namespace %s %s %s=%s`",
+		return reconcile.Refusef("Stowage may stop only workloads that bear Kadalu's label; if these are Kadalu's, run `kubectl label --overwrite --namespace %s %s %s=%s`",
 			a.Namespace, strings.Join(unlabelled, " "), kadalu.PartOfLabel, kadalu.PartOf)
 	}
 	return nil
@@ -121,14 +122,14 @@ func (a *Adoption) locate(ctx context.Context, bricks []v1alpha1.Brick) ([]v1alp
 	}
 	for i, b := range bricks {
 		if b.PVC != "" && a.Namespace != a.Admission.Namespace {
-			return nil, visit.Refusef("brick %d is the claim %s/%s, and a pod can use only those of its own namespace; install Stowage with --stowage-namespace %[2]s",
+			return nil, reconcile.Refusef("brick %d is the claim %s/%s, and a pod can use only those of its own namespace; install Stowage with --stowage-namespace %[2]s",
 				i, a.Namespace, b.PVC)
 		} else if b.PVC != "" {
 			continue
 		}
 		at := slices.IndexFunc(nodes.Items, func(node corev1.Node) bool { return node.Labels[corev1.LabelHostname] == b.Node })
 		if at < 0 {
-			return nil, visit.Refusef("brick %d is on the host %s, and no node has that hostname label; every brick must be there", i, b.Node)
+			return nil, reconcile.Refusef("brick %d is on the host %s, and no node has that hostname label; every brick must be there", i, b.Node)
 		}
 		bricks[i].Node = nodes.Items[at].Name
 	}
@@ -167,7 +168,7 @@ func (a *Adoption) Check(ctx context.Context, plan Plan) (findings []brick.Findi
 		}
 	}
 	if len(faults) > 0 {
-		return findings, "", visit.Refusef("%s", strings.Join(faults, "\n"))
+		return findings, "", reconcile.Refusef("%s", strings.Join(faults, "\n"))
 	}
 	a.Bricks = next.Spec.Bricks
 	return findings, "", checkNoneIsEmptied(plan, findings)
@@ -194,12 +195,12 @@ func (a *Adoption) checkAgain(ctx context.Context) (string, error) {
 			err = errors.New("its disk has been formatted since the first check")
 		}
 		if err != nil {
-			fault = fmt.Errorf("brick %d (%s): %w", i, visit.Name(a.Bricks[i]), err)
+			fault = fmt.Errorf("brick %d (%s): %w", i, a.Bricks[i].Location(), err)
 			break
 		}
 	}
 	if fault != nil {
-		return "", visit.Refusef("%w. No brick has been changed; `stowage pool adopt %s --revert` starts Kadalu again", fault, a.Name)
+		return "", reconcile.Refusef("%w. No brick has been changed; `stowage pool adopt %s --revert` starts Kadalu again", fault, a.Name)
 	}
 	return "", nil
 }
@@ -248,9 +249,9 @@ func checkNoneIsEmptied(plan Plan, findings []brick.Finding) error {
 		for j, other := range set {
 			stale := func(witness brick.Finding) bool { return witness.Names == found.Names && blames(witness, first+j) }
 			if other.Names > found.Names && !slices.ContainsFunc(third, stale) {
-				return visit.Refusef("brick %d (%s) lacks files that brick %d has, and its set does not hold it to be behind, so a heal could erase theirs; "+
+				return reconcile.Refusef("brick %d (%s) lacks files that brick %d has, and its set does not hold it to be behind, so a heal could erase theirs; "+
 					"if it has lost its disk, stop its server and mount that, or else let Kadalu finish its heals and try again",
-					i, visit.Name(plan.Pool.Spec.Bricks[i]), first+j)
+					i, plan.Pool.Spec.Bricks[i].Location(), first+j)
 			}
 		}
 	}

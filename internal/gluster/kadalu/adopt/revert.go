@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // Reached says how far an adoption may have come.
@@ -18,7 +18,7 @@ type Reached struct{ Bricks, Volumes bool }
 func (a *Adoption) Revert(ctx context.Context, reached Reached) (string, error) {
 	info, err := readConfigMap(ctx, a.Live, a.Namespace)
 	if err != nil {
-		return "", visit.Refusef("there is nothing to go back to, since ConfigMap %s/%s cannot be read (%w); restore it, or to keep the pool, remove this operation's finalizer",
+		return "", reconcile.Refusef("there is nothing to go back to, since ConfigMap %s/%s cannot be read (%w); restore it, or to keep the pool, remove this operation's finalizer",
 			a.Namespace, ConfigMapName, err)
 	}
 	// A disk that a task has mounted read-only cannot be mounted by its server.
@@ -55,7 +55,7 @@ func (s volumeSet) checkNoneIsNewer() error {
 	if len(s.newer) == 0 {
 		return nil
 	}
-	return visit.Refusef("Kadalu cannot serve the volumes that were made since the adoption; copy out what you need, and delete them: %s", pool.NameVolumes(s.newer))
+	return reconcile.Refusef("Kadalu cannot serve the volumes that were made since the adoption; copy out what you need, and delete them: %s", pool.NameVolumes(s.newer))
 }
 
 func (a *Adoption) stopPool(ctx context.Context, reached Reached) (string, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // AwaitPods waits until no pod uses a volume of Kadalu's pool. It stops none itself.
@@ -67,7 +68,7 @@ func (a *Adoption) StartPool(ctx context.Context) (string, error) {
 // SwitchVolumes gives Kadalu's volumes their records, and their claims PersistentVolumes of our driver.
 func (a *Adoption) SwitchVolumes(ctx context.Context) (string, error) {
 	if a.Pool == nil {
-		return "", visit.Refusef("pool %s has been deleted; go back with `stowage pool adopt %[1]s --revert`", a.Name)
+		return "", reconcile.Refusef("pool %s has been deleted; go back with `stowage pool adopt %[1]s --revert`", a.Name)
 	}
 	if err := a.finishReplacing(ctx); err != nil {
 		return "", err

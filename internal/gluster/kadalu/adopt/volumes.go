@@ -15,9 +15,9 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/provision"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/printable"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // originalAnnotation on a PersistentVolume holds an original, as JSON.
@@ -58,14 +58,14 @@ func records(pvs []corev1.PersistentVolume, single bool) ([]volume.Record, error
 	for i, pv := range pvs {
 		var err error
 		if all[i], err = recordOf(&pv, single); err != nil {
-			return nil, visit.Refusef("PersistentVolume %s cannot be adopted: %w", pv.Name, err)
+			return nil, reconcile.Refusef("PersistentVolume %s cannot be adopted: %w", pv.Name, err)
 		}
 		origins[all[i].Origin] = pv.Name
 	}
 	for i, record := range all {
 		for above := path.Dir(record.Origin); above != "."; above = path.Dir(above) {
 			if outer, nested := origins[above]; nested {
-				return nil, visit.Refusef("PersistentVolume %s lies inside %s, and would be erased with it; mount it as a subPath of that one instead", pvs[i].Name, outer)
+				return nil, reconcile.Refusef("PersistentVolume %s lies inside %s, and would be erased with it; mount it as a subPath of that one instead", pvs[i].Name, outer)
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func returned(ours corev1.PersistentVolume) (corev1.PersistentVolume, error) {
 	pv := corev1.PersistentVolume{ObjectMeta: successorMeta(ours.ObjectMeta), Spec: *ours.Spec.DeepCopy()}
 	var was original
 	if err := json.Unmarshal([]byte(ours.Annotations[originalAnnotation]), &was); err != nil || was.CSI == nil {
-		return pv, visit.Refusef("the annotation %s of PersistentVolume %s is damaged; restore it", originalAnnotation, pv.Name)
+		return pv, reconcile.Refusef("the annotation %s of PersistentVolume %s is damaged; restore it", originalAnnotation, pv.Name)
 	}
 	pv.Spec.CSI, pv.Spec.MountOptions, pv.Finalizers = was.CSI, was.MountOptions, was.Finalizers
 	delete(pv.Annotations, originalAnnotation)
