@@ -80,12 +80,15 @@ const (
 // StoragePoolSpec says what a pool is made of.
 // ---
 // The rule on nodes spells out its indexes, because CEL cannot count before Kubernetes 1.33.
+// An External pool that is stored with tolerations or resources may keep them, so that it can still be edited.
 //
 // +kubebuilder:validation:XValidation:rule="(self.type == 'External') == has(self.external)",message="external is needed by the type External, and allowed for no other"
 // +kubebuilder:validation:XValidation:rule="(self.type == 'External') != has(self.bricks)",message="bricks are needed by every type but External, which takes none"
 // +kubebuilder:validation:XValidation:rule="(self.type == 'Disperse') == has(self.disperse)",message="disperse is needed by the type Disperse, and allowed for no other"
 // +kubebuilder:validation:XValidation:rule="!has(self.tiebreaker) || self.type == 'Replica2'",message="only a Replica2 pool takes a tiebreaker"
 // +kubebuilder:validation:XValidation:rule="self.type != 'External' || !(self.tls || has(self.volumeID) || has(self.options))",message="an External pool takes no tls, volumeID or options: its glusterd decides those"
+// +kubebuilder:validation:XValidation:rule="self.type != 'External' || !has(self.tolerations) || size(self.tolerations) == 0 || oldSelf.hasValue() && has(oldSelf.value().tolerations) && self.tolerations == oldSelf.value().tolerations",optionalOldSelf=true,message="an External pool takes no tolerations: they are for bricks, and its mounts tolerate every taint"
+// +kubebuilder:validation:XValidation:rule="self.type != 'External' || !has(self.resources) || !(has(self.resources.limits) || has(self.resources.requests) || has(self.resources.claims)) || oldSelf.hasValue() && has(oldSelf.value().resources) && self.resources == oldSelf.value().resources",optionalOldSelf=true,message="an External pool takes no resources: they are for bricks, and it has none"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || self.type != 'Replica2' || size(self.bricks) % 2 == 0",message="Replica2 needs bricks in multiples of 2"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || !(self.type in ['Replica3', 'Arbiter']) || size(self.bricks) % 3 == 0",message="Replica3 and Arbiter need bricks in multiples of 3"
 // +kubebuilder:validation:XValidation:rule="!has(self.bricks) || !has(self.disperse) || size(self.bricks) % (self.disperse.data + self.disperse.redundancy) == 0",message="Disperse needs bricks in multiples of data + redundancy"
@@ -160,12 +163,12 @@ type StoragePoolSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Options map[string]string `json:"options,omitempty"`
-	// Tolerations let the bricks run on tainted nodes.
+	// Tolerations let the bricks run on tainted nodes. An External pool takes none.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-	// Resources are those of each brick, together with its heal daemon.
+	// Resources are those of each brick, together with its heal daemon. An External pool takes none.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 	// Suspend stops Stowage from changing the pool's objects. The bricks go on serving.

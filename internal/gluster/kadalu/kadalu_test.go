@@ -117,3 +117,10 @@ func TestClassParametersSelectPools(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExternalPoolNeedsNoTolerations(t *testing.T) {
+	got, err := translate(`type: External, details: {gluster_host: a, gluster_volname: v}, tolerations: [{key: k}]`)
+	if err != nil || got.Tolerations != nil {
+		t.Errorf("error %v, and the tolerations %v, which the schema would refuse", err, got.Tolerations)
+	}
+}

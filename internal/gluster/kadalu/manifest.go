@@ -113,6 +113,9 @@ func (s Storage) Pool() (v1alpha1.StoragePoolSpec, error) {
 		Type: from.Type, StorageClassName: ClassName(s.Name), Tolerations: from.Tolerations,
 		SingleVolume: isSingle(from.SinglePVPerPool, from.Format),
 	}
+	if spec.Type == v1alpha1.PoolExternal {
+		spec.Tolerations = nil // they could only be for the mounts, which tolerate every taint
+	}
 	var faults []error
 	refuse := func(field string, err error) {
 		if err != nil {

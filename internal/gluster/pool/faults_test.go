@@ -108,6 +108,8 @@ func TestEveryEditOfAPool(t *testing.T) {
 			"external.hosts":        {From: external, To: "external: {hosts: [localhost]}", OneWay: true},
 			"external.volume":       {From: external, To: "external: {volume: other}", OneWay: true},
 			"external.mountOptions": {From: external, To: "external: {mountOptions: [log-level=ERROR]}", OneWay: true},
+			"tolerations, External": {From: external, To: "tolerations: [{operator: Exists}]", OneWay: true},
+			"resources, External":   {From: external, To: "resources: {limits: {memory: 2Gi}}", OneWay: true},
 			"external.port":         {Elsewhere: "TestAnExternalPoolFollowsItsHosts"},
 			"allowSharedNodes":      {Elsewhere: "TestTheSchemaJudgesNewPools"},
 			"reclaimPolicy":         {Elsewhere: "TestThePoolsReclaimPolicyIsReadLive"},

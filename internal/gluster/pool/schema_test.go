@@ -73,6 +73,10 @@ func TestTheSchemaJudgesNewPools(t *testing.T) {
 		"type: External, tls: true, " + external:              "takes no tls",
 		"type: External, " + external + ", " + on("a"):        "takes none",
 		"type: External, external: {hosts: [--a], volume: v}": "hosts",
+
+		"type: External, tolerations: [], resources: {}, " + external:     "",
+		"type: External, tolerations: [{operator: Exists}], " + external:  "takes no tolerations",
+		"type: External, resources: {limits: {memory: 1Gi}}, " + external: "takes no resources",
 	} {
 		judge(t, spec, server.Client.Create(t.Context(), document(t, "schema", spec), client.DryRunAll), refusal)
 	}
