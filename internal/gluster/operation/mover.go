@@ -99,19 +99,6 @@ func (p *Pass) hindrance(work spread.Work) string {
 	return ""
 }
 
-// brickTrouble names a brick that is not up, or a split brain.
-func (p *Pass) brickTrouble() string {
-	for _, m := range pool.Members(p.Pool) {
-		if m.Status.State != v1alpha1.BrickUp {
-			return fmt.Sprintf("%s is not up: %s", m, m.Status.Message)
-		}
-	}
-	if count := p.Pool.Status.SplitBrains; count > 0 {
-		return fmt.Sprintf("%d files are in split brain; see `stowage pool heal %s`", count, p.Pool.Name)
-	}
-	return ""
-}
-
 func (p *Pass) startMover(ctx context.Context, work spread.Work) error {
 	if !p.Pool.Status.Moving {
 		if err := p.EditPoolStatus(ctx, func(live *v1alpha1.StoragePool) { live.Status.Moving = true }); err != nil {

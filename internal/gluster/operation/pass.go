@@ -34,6 +34,11 @@ type Cluster struct {
 	Visitor visit.Visitor
 }
 
+// PoolAdmission decides whether storage may become a brick.
+func (c Cluster) PoolAdmission() pool.Admission {
+	return pool.Admission{Live: c.Live, Namespace: c.Settings.Namespace, Others: c.Others}
+}
+
 // Pass is one visit to one operation. What a step puts into Op.Status is stored after it.
 type Pass struct {
 	Cluster
@@ -168,7 +173,7 @@ func (p *Pass) Admit(ctx context.Context, layout v1alpha1.PoolLayout, fresh ...i
 	for _, index := range fresh {
 		next.Status.Bricks[index] = v1alpha1.BrickStatus{Joining: true}
 	}
-	admission := pool.Admission{Live: p.Live, Namespace: p.Settings.Namespace, Others: p.Others}
+	admission := p.PoolAdmission()
 	for _, m := range pool.Members(next) {
 		if !slices.Contains(fresh, m.Index) {
 			continue

@@ -30,7 +30,7 @@ func replaceBrick(work *v1alpha1.ReplaceBrick) Kind {
 			{"Marking", r.join}, {"Healing", r.heal}, {"RestoringQuotas", r.quotas}, {"Settling", r.heal},
 		},
 		Done: func(p *Pass) string {
-			m, _ := member(p.Pool, r.index)
+			m, _ := pool.MemberAt(p.Pool, r.index)
 			return fmt.Sprintf("%s has been refilled", m)
 		},
 	}
@@ -74,7 +74,7 @@ func (r replacement) judge(ctx context.Context, p *Pass, seen map[int]*pool.Sigh
 	for _, m := range pool.Members(now) {
 		m.Status.State = seen[m.Index].Report.State
 	}
-	old, _ := member(now, r.index)
+	old, _ := pool.MemberAt(now, r.index)
 	record := p.Op.Status.Replacement
 	if record.OldUpAt != nil && old.Status.State != v1alpha1.BrickUp {
 		return p.Wait("%s may have writes that the others lack, and is not up: %s; if it is dead, delete this operation and run the command again",

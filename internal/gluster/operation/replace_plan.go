@@ -17,14 +17,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
-func member(p *v1alpha1.StoragePool, index int) (pool.Member, bool) {
-	members := pool.Members(p)
-	if at := slices.IndexFunc(members, func(m pool.Member) bool { return m.Index == index }); at >= 0 {
-		return members[at], true
-	}
-	return pool.Member{}, false
-}
-
 func replacedLayout(p *v1alpha1.StoragePool, work *v1alpha1.ReplaceBrick) v1alpha1.PoolLayout {
 	layout := v1alpha1.PoolLayout{Type: p.Spec.Type, Bricks: slices.Clone(p.Spec.Bricks)}
 	layout.Bricks[work.Index] = work.With
@@ -33,7 +25,7 @@ func replacedLayout(p *v1alpha1.StoragePool, work *v1alpha1.ReplaceBrick) v1alph
 
 func planReplace(ctx context.Context, p *Pass) (Plan, error) {
 	work := p.Op.Spec.Work.ReplaceBrick
-	old, exists := member(p.Pool, int(work.Index))
+	old, exists := pool.MemberAt(p.Pool, int(work.Index))
 	switch {
 	case !exists:
 		return Plan{}, reconcile.Refusef("pool %s has no brick %d; see `stowage pool describe %[1]s`", p.Pool.Name, work.Index)
@@ -48,7 +40,7 @@ func planReplace(ctx context.Context, p *Pass) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	fresh, _ := member(next, old.Index)
+	fresh, _ := pool.MemberAt(next, old.Index)
 	if err := p.checkRoom(ctx, fresh, left.sources); err != nil {
 		return Plan{}, err
 	}
@@ -77,7 +69,7 @@ func describeReplace(p *v1alpha1.StoragePool, old, fresh pool.Member, left remai
 		plan.addInspection(fresh.Spec)
 	}
 	plan.Add("erases", "nothing")
-	if p.Spec.Type == v1alpha1.PoolReplica2 && p.Spec.Tiebreaker == nil && old.Index%2 == 0 {
+	if pool.Indispensable(&p.Spec, old.Index) {
 		plan.Warnings = append(plan.Warnings, "the set works only while its first brick does, so its files cannot be used until the new one has started, and once more for a few seconds at the end")
 	}
 	return plan

@@ -34,18 +34,9 @@ func fileOf(split v1alpha1.SplitFile) heal.File {
 	return heal.File{Path: split.Path}
 }
 
+// setAround lists the bricks of the same set, all of which Gluster needs in order to resolve a file.
 func (p *Pass) setAround(index int32) []int {
 	return BricksOfSet(&p.Pool.Spec, int(index)/p.Pool.Spec.SetSize())
-}
-
-// downAround names a brick of the same set that is not up, without which Gluster resolves nothing.
-func (p *Pass) downAround(index int32) string {
-	for _, m := range pool.Members(p.Pool) {
-		if slices.Contains(p.setAround(index), m.Index) && m.Status.State != v1alpha1.BrickUp {
-			return fmt.Sprintf("%s is not up: %s", m, m.Status.Message)
-		}
-	}
-	return ""
 }
 
 func planResolution(ctx context.Context, p *Pass) (Plan, error) {
@@ -62,7 +53,7 @@ func planResolution(ctx context.Context, p *Pass) (Plan, error) {
 		if _, err := (heal.Policy{Rule: heal.SourceBrick, Brick: int(split.Keep)}).Choose(split.Copies); err != nil {
 			return Plan{}, reconcile.Refusef("%q: %w", name, err)
 		}
-		if down := p.downAround(split.Keep); down != "" {
+		if down := pool.NotUp(p.Pool, p.setAround(split.Keep)...); down != "" {
 			return Plan{}, reconcile.Refusef("every copy of %q must be in reach, and %s", name, down)
 		}
 		if _, claim := owners.Of(split.Path); claim != "" {
@@ -98,7 +89,7 @@ func resolveFiles(ctx context.Context, p *Pass) (*reconcile.Outcome, error) {
 	}
 	for p.Op.Status.Progress.Done < int64(len(files)) {
 		split := files[p.Op.Status.Progress.Done]
-		if down := p.downAround(split.Keep); down != "" {
+		if down := pool.NotUp(p.Pool, p.setAround(split.Keep)...); down != "" {
 			return p.Wait("paused while %s", down)
 		}
 		if err := p.resolveFile(ctx, split); err != nil {

@@ -136,15 +136,22 @@ func (r restart) dueHolders(ctx context.Context, p *Pass) (idle, busy []corev1.P
 	if len(holders) == 0 {
 		return nil, nil, nil
 	}
-	used, err := pool.NodesUsing(ctx, p.Live, p.Pool.Name)
+	volumes, err := pool.Volumes(ctx, p.Live)
+	if err != nil {
+		return nil, nil, err
+	}
+	users, err := pool.PodsUsing(ctx, p.Live, volumes[p.Pool.Name])
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, holder := range holders {
-		if used[holder.Spec.NodeName] {
+		if slices.ContainsFunc(users, func(user corev1.Pod) bool { return user.Spec.NodeName == holder.Spec.NodeName }) {
 			busy = append(busy, holder)
 		} else {
 			idle = append(idle, holder)
 		}
 	}
-	return idle, busy, err
+	return idle, busy, nil
 }
 
 func nodesOf(pods []corev1.Pod) string {

@@ -6,7 +6,6 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu/adopt"
-	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
@@ -15,11 +14,6 @@ import (
 type Records interface {
 	adopt.Records
 	List(ctx context.Context, pool *v1alpha1.StoragePool) (csi.Listing, error)
-}
-
-// PoolAdmission decides whether storage may become a brick.
-func (c Cluster) PoolAdmission() pool.Admission {
-	return pool.Admission{Live: c.Live, Namespace: c.Settings.Namespace, Others: c.Others}
 }
 
 func (p *Pass) visitor() visit.Visitor {

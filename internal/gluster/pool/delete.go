@@ -2,49 +2,14 @@ package pool
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/claim"
-	"github.com/stowage-dev/stowage/internal/kube"
-	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
-
-// Volumes returns the PersistentVolumes of each pool, whatever their class, by the pool's name.
-func Volumes(ctx context.Context, c client.Reader) (map[string][]corev1.PersistentVolume, error) {
-	byPool := map[string][]corev1.PersistentVolume{}
-	err := kube.EachPage(ctx, c, func(page *corev1.PersistentVolumeList) {
-		for _, volume := range page.Items {
-			if source := volume.Spec.CSI; source != nil && source.Driver == v1alpha1.PoolDriver {
-				// Mounts go by the handle, whatever the attributes of a volume made by hand say.
-				name, _, _ := strings.Cut(source.VolumeHandle, "/")
-				volume.ManagedFields = nil
-				byPool[name] = append(byPool[name], volume)
-			}
-		}
-	})
-	return byPool, err
-}
-
-// NameVolumes names the first few volumes, with their claims.
-func NameVolumes(volumes []corev1.PersistentVolume) string {
-	const shown = 5
-	var names []string
-	for _, volume := range volumes[:min(len(volumes), shown)] {
-		name := volume.Name
-		if ref := volume.Spec.ClaimRef; ref != nil {
-			name += fmt.Sprintf(" (claim %s/%s)", ref.Namespace, ref.Name)
-		}
-		names = append(names, name)
-	}
-	return printable.FewOf(names, len(volumes))
-}
 
 // dismantle removes a deleted pool's objects once it has no volume, and leaves the bricks' data.
 func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone bool, err error) {

@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,16 +10,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
-
-// AwaitEveryBrick says what keeps a pool from serving with all its bricks, or nothing.
-func AwaitEveryBrick(pool *v1alpha1.StoragePool) string {
-	for _, m := range Members(pool) {
-		if m.Status.State != v1alpha1.BrickUp {
-			return fmt.Sprintf("waiting for %s: %s", m, m.Status.Message)
-		}
-	}
-	return AwaitServing(pool)
-}
 
 // AwaitServing says what keeps a pool from serving, or nothing.
 func AwaitServing(pool *v1alpha1.StoragePool) string {

@@ -29,6 +29,25 @@ func Members(pool *v1alpha1.StoragePool) []Member {
 	return slices.DeleteFunc(everyMember(pool), func(m Member) bool { return m.removed(pool) })
 }
 
+// NotUp names the first member that is not up, and says why, or nothing. Given positions, it looks only at those.
+func NotUp(pool *v1alpha1.StoragePool, among ...int) string {
+	for _, m := range Members(pool) {
+		if m.Status.State != v1alpha1.BrickUp && (len(among) == 0 || slices.Contains(among, m.Index)) {
+			return fmt.Sprintf("%s is not up: %s", m, m.Status.Message)
+		}
+	}
+	return ""
+}
+
+// MemberAt returns the member at a position, unless there is none or its set has been removed.
+func MemberAt(pool *v1alpha1.StoragePool, index int) (Member, bool) {
+	members := Members(pool)
+	if at := slices.IndexFunc(members, func(m Member) bool { return m.Index == index }); at >= 0 {
+		return members[at], true
+	}
+	return Member{}, false
+}
+
 func (m Member) removed(pool *v1alpha1.StoragePool) bool {
 	return m.Index != volfile.Tiebreaker && pool.SetState(m.Index/pool.Spec.SetSize()) == v1alpha1.SetRemoved
 }

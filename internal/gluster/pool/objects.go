@@ -57,6 +57,9 @@ func (o objects) budgetName(set string) string { return "pool-" + o.pool.Name + 
 
 func (o objects) credentialsName() string { return "pool-" + o.pool.Name + "-credentials" }
 
+// CredentialsName names the Secret with a pool's password and keys.
+func CredentialsName(pool *v1alpha1.StoragePool) string { return objects{pool: pool}.credentialsName() }
+
 func (o objects) clientSecret(data map[string][]byte) *corev1.Secret {
 	secret := o.secret(o.pool.ClientSecretName(), data)
 	secret.Annotations = map[string]string{volumeIDAnnotation: o.pool.Status.VolumeID}

@@ -40,38 +40,3 @@ func (p *pass) findOutdatedMounts(ctx context.Context) error {
 	p.pool.Status.OutdatedMounts = nodes[:min(len(nodes), maxOutdatedMounts)]
 	return nil
 }
-
-// NodesUsing returns the nodes that have a pod with one of the pool's volumes.
-func NodesUsing(ctx context.Context, c client.Reader, pool string) (map[string]bool, error) {
-	volumes, err := Volumes(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	claims := map[string][]string{}
-	for _, volume := range volumes[pool] {
-		if ref := volume.Spec.ClaimRef; ref != nil {
-			claims[ref.Namespace] = append(claims[ref.Namespace], ref.Name)
-		}
-	}
-	nodes := map[string]bool{}
-	for namespace, names := range claims {
-		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
-			return nil, err
-		}
-		for _, pod := range pods.Items {
-			if uses(&pod, names) {
-				nodes[pod.Spec.NodeName] = true
-			}
-		}
-	}
-	return nodes, nil
-}
-
-func uses(pod *corev1.Pod, claims []string) bool {
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	return !ended && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && slices.Contains(claims, v.PersistentVolumeClaim.ClaimName) ||
-			v.Ephemeral != nil && slices.Contains(claims, pod.Name+"-"+v.Name)
-	})
-}

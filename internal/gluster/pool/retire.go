@@ -21,9 +21,6 @@ var setStatesChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) boo
 	return !slices.Equal(e.ObjectOld.(*v1alpha1.StoragePool).Status.SetStates, e.ObjectNew.(*v1alpha1.StoragePool).Status.SetStates)
 }}
 
-// CredentialsName names the Secret with a pool's password and keys.
-func CredentialsName(pool *v1alpha1.StoragePool) string { return objects{pool: pool}.credentialsName() }
-
 // ofMember lists the objects that end with a member's set.
 func (o objects) ofMember(m Member) []client.Object {
 	return []client.Object{

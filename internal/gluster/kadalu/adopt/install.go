@@ -87,7 +87,7 @@ func (a *Adoption) pauseOperator(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, pod := range pods.Items {
-		if !ended(&pod) {
+		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			return fmt.Sprintf("waiting for Kadalu's pod %s/%s to stop", pod.Namespace, pod.Name), nil
 		}
 	}

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,7 +50,7 @@ func (a *Adoption) moveBricks(ctx context.Context, round string, undo bool) (str
 // StartPool takes the classes over, and makes the pool. That makes no volume until SwitchVolumes has released it.
 func (a *Adoption) StartPool(ctx context.Context) (string, error) {
 	if a.Pool != nil {
-		return pool.AwaitEveryBrick(a.Pool), nil
+		return cmp.Or(pool.NotUp(a.Pool), pool.AwaitServing(a.Pool)), nil
 	}
 	plan, err := a.planPool(ctx)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/provision"
 	"github.com/stowage-dev/stowage/internal/gluster/kadalu"
+	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/reconcile"
@@ -136,36 +137,14 @@ func returned(ours corev1.PersistentVolume) (corev1.PersistentVolume, error) {
 	return pv, nil
 }
 
-func ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // users names the pods that have, or are about to have, one of these volumes mounted.
 func (a *Adoption) users(ctx context.Context, pvs []corev1.PersistentVolume) (string, error) {
-	claims := map[string]bool{}
-	for _, pv := range pvs {
-		if ref := pv.Spec.ClaimRef; ref != nil {
-			claims[ref.Namespace+"/"+ref.Name] = true
-		}
-	}
-	if len(claims) == 0 {
-		return "", nil
-	}
-	var pods corev1.PodList
-	if err := a.Live.List(ctx, &pods); err != nil {
-		return "", err
-	}
+	pods, err := pool.PodsUsing(ctx, a.Live, pvs)
 	var names []string
-	for _, pod := range pods.Items {
-		uses := func(v corev1.Volume) bool {
-			return v.PersistentVolumeClaim != nil && claims[pod.Namespace+"/"+v.PersistentVolumeClaim.ClaimName] ||
-				v.Ephemeral != nil && claims[pod.Namespace+"/"+pod.Name+"-"+v.Name]
-		}
-		if pod.Spec.NodeName != "" && !ended(&pod) && slices.ContainsFunc(pod.Spec.Volumes, uses) {
-			names = append(names, pod.Namespace+"/"+pod.Name)
-		}
+	for _, pod := range pods {
+		names = append(names, pod.Namespace+"/"+pod.Name)
 	}
-	return printable.Few(names, 8), nil
+	return printable.Few(names, 8), err
 }
 
 func (a *Adoption) awaitNoUsers(ctx context.Context, pvs []corev1.PersistentVolume) (string, error) {
