@@ -7,7 +7,7 @@ func poolRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		rule(ours, "storagepools", readAnd("patch")),
 		rule(ours, "storagepools/status", only("patch")),
-		rule(ours, "pooloperations", readAnd("patch")),
+		rule(ours, "pooloperations", readAnd("patch", "delete")),
 		rule(ours, "pooloperations/status", only("patch")),
 		rule("storage.k8s.io", "storageclasses", only("get", "create", "delete")),
 	}

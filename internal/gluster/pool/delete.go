@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,24 +35,47 @@ func (p *pass) dismantle(ctx context.Context) (outcome reconcile.Outcome, gone b
 	if len(pods) > 0 {
 		return reconcile.Waiting(ReasonStopping, "waiting for pod %s to stop; if its node is gone for good, delete the Node", pods[0].Name), false, nil
 	}
-	// An operation may have claimed a disk that is not yet a brick's.
+	err = errors.Join(p.releaseDisks(ctx), p.removeFinishedOperations(ctx))
+	return outcome, err == nil, err
+}
+
+// releaseDisks looks at every node, since an operation may have claimed a disk that is not yet a brick's.
+func (p *pass) releaseDisks(ctx context.Context) error {
 	var nodes v1alpha1.StorageNodeList
 	if err := p.Live.List(ctx, &nodes); err != nil {
-		return outcome, false, err
+		return err
 	}
+	ours := claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name)
 	for _, node := range nodes.Items {
-		if !slices.ContainsFunc(node.Spec.Claims, claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name)) {
+		if !slices.ContainsFunc(node.Spec.Claims, ours) {
 			continue
 		}
 		err := claim.Change(ctx, p.Live, node.Name, func(node *v1alpha1.StorageNode) error {
-			claim.Release(node, claim.Of(v1alpha1.ClaimStoragePool, p.pool.Name))
+			claim.Release(node, ours)
 			return nil
 		})
 		if client.IgnoreNotFound(err) != nil {
-			return outcome, false, err
+			return err
 		}
 	}
-	return outcome, true, nil
+	return nil
+}
+
+// removeFinishedOperations leaves the unfinished ones to their user: deleting an adoption would give the bricks to Kadalu.
+func (p *pass) removeFinishedOperations(ctx context.Context) error {
+	var operations v1alpha1.PoolOperationList
+	if err := p.Live.List(ctx, &operations); err != nil {
+		return err
+	}
+	for _, op := range operations.Items {
+		if op.Spec.Pool != p.pool.Name || !op.Finished() {
+			continue
+		}
+		if err := p.Live.Delete(ctx, &op, client.Preconditions{UID: &op.UID}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *pass) everything() []client.Object {

@@ -212,3 +212,22 @@ func TestWhichHostsAPoolCanSpare(t *testing.T) {
 		}
 	}
 }
+
+func TestFinishedOperationsGoWithTheirPool(t *testing.T) {
+	s, other := newSite(t, oneCopy(1)), newSite(t, oneCopy(1))
+	restart := v1alpha1.PoolWork{Restart: &v1alpha1.RestartPool{}}
+	finished, others := s.ask(restart), other.ask(restart)
+	s.finish(finished, "are up to date")
+	other.finish(others, "are up to date")
+	queued := s.ask(restart)
+
+	s.must(server.Client.Delete(t.Context(), s.pool()))
+	s.settle(pool.ReasonStopping)
+	s.must(server.Client.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace(installed.Namespace), client.MatchingLabels{v1alpha1.PoolLabel: s.name}))
+	s.pass()
+	for op, stays := range map[*v1alpha1.PoolOperation]bool{finished: false, queued: true, others: true} {
+		if s.get(op.Name, op) != stays {
+			t.Errorf("operation %s should stay: %t", op.Name, stays)
+		}
+	}
+}
