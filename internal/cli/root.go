@@ -53,7 +53,11 @@ func NewRoot(env *cmdenv.Env) *cobra.Command {
 		ui.New(env),
 	)
 	var groups drivegroup.Reader
-	kinds := apply.Kinds{spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step, pool.Kind: pool.Step, kadalu.StorageKind.Kind: pool.KadaluStep}
+	kinds := apply.Kinds{
+		spec.TypeOSD: groups.Step, drivegroup.Kind: groups.Step,
+		pool.Kind: pool.Step, kadalu.StorageKind.Kind: pool.KadaluStep,
+		cores.Kind: cores.Step,
+	}
 	add("Declare",
 		apply.New(env, kinds, drivegroup.NewApply(env)),
 		apply.NewDiff(env, kinds),
@@ -67,13 +71,7 @@ func NewRoot(env *cmdenv.Env) *cobra.Command {
 		device.New(env),
 		osd.New(env),
 	)
-	add("Pools",
-		volume.New(env),
-	)
-	add("Pools",
-		pool.New(env),
-	)
-	kinds[cores.Kind] = cores.Step
+	add("Pools", pool.New(env), volume.New(env))
 	add("Cores", cores.New(env), cores.NewIsolate(env))
 	add("Stowage itself",
 		install.NewInstall(env),
