@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,7 +117,10 @@ func (o *setOptions) edit(p *v1alpha1.StoragePool) error {
 		}
 		delete(p.Spec.Options, key)
 	}
-	p.Spec.Options = merged(p.Spec.Options, o.options)
+	if p.Spec.Options == nil {
+		p.Spec.Options = map[string]string{}
+	}
+	maps.Copy(p.Spec.Options, o.options)
 	p.Spec.ReclaimPolicy = cmp.Or(o.reclaim, p.Spec.ReclaimPolicy)
 	return nil
 }
