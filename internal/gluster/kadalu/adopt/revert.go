@@ -17,9 +17,11 @@ type Reached struct{ Bricks, Volumes bool }
 // Revert gives the pool back to Kadalu, with what was written meanwhile. It follows StopKadalu, or a part of it.
 func (a *Adoption) Revert(ctx context.Context, reached Reached) (string, error) {
 	info, err := readConfigMap(ctx, a.Live, a.Namespace)
-	if err != nil {
-		return "", reconcile.Refusef("there is nothing to go back to, since ConfigMap %s/%s cannot be read (%w); restore it, or to keep the pool, remove this operation's finalizer",
-			a.Namespace, ConfigMapName, err)
+	if reconcile.Refused(err) {
+		return "", reconcile.Refusef("there is nothing to go back to, since ConfigMap %s/%s is gone; restore it, or to keep the pool, remove this operation's finalizer",
+			a.Namespace, ConfigMapName)
+	} else if err != nil {
+		return "", err
 	}
 	// A disk that a task has mounted read-only cannot be mounted by its server.
 	if ended, err := a.Visitor.End(ctx, a.Round+secondLook, len(a.Bricks)); err != nil || !ended {
