@@ -18,7 +18,11 @@ import (
 // withBricks has the two bricks of a lost cluster's pool, and has asked for their import in the wrong order.
 func withBricks(t *testing.T) *world {
 	t.Parallel()
-	w, id := newWorld(t), uuid.NewString()
+	return newWorld(t).askForImport()
+}
+
+func (w *world) askForImport() *world {
+	id := uuid.NewString()
 	old := volfile.Volume{Name: w.name, ID: id, Spec: v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2, Bricks: make([]v1alpha1.Brick, 2)}}
 	work := &v1alpha1.ImportPool{CreateClaims: true}
 	for _, i := range []int{1, 0} {

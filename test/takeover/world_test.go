@@ -1,4 +1,4 @@
-// Package takeover_test runs adoptions and imports against a real API server, with the operator killed after each write.
+// Package takeover_test runs adoptions and imports against a real API server, with the operator killed after each write, and under the fault harness.
 package takeover_test
 
 import (
@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -94,24 +93,25 @@ func (w *world) begin(id string, work v1alpha1.PoolWork) {
 	w.create(w.op)
 }
 
+func (w *world) reconciler(live client.Client, now func() time.Time) *operation.Reconciler {
+	return &operation.Reconciler{Events: &events.FakeRecorder{}, Cluster: operation.Cluster{Live: live, Settings: settings.Default(), Records: w, Visitor: w, Now: now}}
+}
+
 // visit runs an operator for one life, and returns what the operation then says, or "gone".
 func (w *world) visit() string {
 	w.Helper()
 	w.process.KillAfter(w.life)
-	live := interceptor.NewClient(w.process.Client(w.operator), interceptor.Funcs{
-		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
-			if len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0 {
-				c = w.operator
-			}
-			return c.Create(ctx, object, options...)
-		},
-	})
-	operator := operation.Reconciler{Events: &events.FakeRecorder{}, Cluster: operation.Cluster{Live: live, Settings: settings.Default(), Records: w, Visitor: w, Now: time.Now}}
-	if _, err := operator.Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: w.name}}); !w.process.Dead() {
+	if _, err := w.reconciler(w.process.Client(w.operator), time.Now).Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: w.name}}); !w.process.Dead() {
 		w.must(err)
 	}
 	w.servePool()
 	w.react()
+	return w.said()
+}
+
+// said reads the operation again.
+func (w *world) said() string {
+	w.Helper()
 	if w.op = (&v1alpha1.PoolOperation{}); !w.get(w.name, w.op) {
 		return "gone"
 	}
