@@ -84,7 +84,7 @@ func (o *adoptOptions) dispatch(ctx context.Context, env *cmdenv.Env, name strin
 	case o.revert:
 		return o.goBack(ctx, env, c, &open[0])
 	case open[0].DeletionTimestamp != nil:
-		return fmt.Errorf("pool %s is going back to Kadalu; follow that with --revert --wait", open[0].Spec.Pool)
+		return errGoingBack(&open[0])
 	case o.finish:
 		return o.confirm(ctx, env, c, &open[0])
 	}
@@ -144,7 +144,13 @@ func (o *adoptOptions) confirm(ctx context.Context, env *cmdenv.Env, c client.Cl
 	if err := env.Confirm(ctx, o.yes || op.Spec.Confirmed, "Give up the way back to Kadalu?"); err != nil {
 		return err
 	}
-	if _, err := kube.Update(ctx, c, op, func() error { op.Spec.Confirmed = true; return nil }); err != nil {
+	if _, err := kube.Update(ctx, c, op, func() error {
+		if op.DeletionTimestamp != nil { // since the question was asked
+			return errGoingBack(op)
+		}
+		op.Spec.Confirmed = true
+		return nil
+	}); err != nil {
 		return err
 	}
 	return o.await(ctx, env, c, op.Name)
@@ -152,8 +158,8 @@ func (o *adoptOptions) confirm(ctx context.Context, env *cmdenv.Env, c client.Cl
 
 func (o *adoptOptions) goBack(ctx context.Context, env *cmdenv.Env, c client.Client, op *v1alpha1.PoolOperation) error {
 	name := op.Spec.Pool
-	if op.Status.Step == operation.StepRemovingKadalu {
-		return fmt.Errorf("the adoption of pool %s has been confirmed, and there is no way back", name)
+	if err := checkWayBack(op); err != nil {
+		return err
 	}
 	pods, err := (&adopt.Adoption{Live: c, Name: name}).CheckRevert(ctx)
 	if err != nil {
@@ -169,7 +175,7 @@ func (o *adoptOptions) goBack(ctx context.Context, env *cmdenv.Env, c client.Cli
 	if err := env.Confirm(ctx, o.yes || op.DeletionTimestamp != nil, "Go back to Kadalu?"); err != nil {
 		return err
 	}
-	if err := c.Delete(ctx, op); client.IgnoreNotFound(err) != nil {
+	if err := withdraw(ctx, c, op); err != nil {
 		return err
 	}
 	if !o.Wait {
@@ -188,4 +194,28 @@ func (o *adoptOptions) goBack(ctx context.Context, env *cmdenv.Env, c client.Cli
 		}
 		return line, false, nil
 	})
+}
+
+func errGoingBack(op *v1alpha1.PoolOperation) error {
+	return fmt.Errorf("pool %s is going back to Kadalu; follow that with --revert --wait", op.Spec.Pool)
+}
+
+func checkWayBack(op *v1alpha1.PoolOperation) error {
+	if op.Status.Step == operation.StepRemovingKadalu || op.Finished() {
+		return fmt.Errorf("the adoption of pool %s has been confirmed, and there is no way back", op.Spec.Pool)
+	}
+	return nil
+}
+
+// withdraw deletes an adoption only while that gives the pool back. It may have been finished since the question was asked.
+func withdraw(ctx context.Context, c client.Client, op *v1alpha1.PoolOperation) error {
+	return client.IgnoreNotFound(kube.RetryOnConflict(func() error {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(op), op); err != nil {
+			return err
+		}
+		if err := checkWayBack(op); err != nil {
+			return err
+		}
+		return c.Delete(ctx, op, client.Preconditions{ResourceVersion: new(op.ResourceVersion)})
+	}))
 }
