@@ -86,6 +86,9 @@ func (o *expandOptions) expand(ctx context.Context, env *cmdenv.Env, name string
 		return fmt.Errorf("pool %s is External; its glusterd looks after its bricks", name)
 	case raises && (o.spec.Type != v1alpha1.PoolReplica3 || p.Spec.SetSize() > 2):
 		return fmt.Errorf("a %s pool cannot become %s; only Replica1 and Replica2 can be raised, to Replica3", p.Spec.Type, o.spec.Type)
+	case o.disperse.Redundancy > 0 && p.Spec.Disperse != nil && o.disperse != *p.Spec.Disperse:
+		return fmt.Errorf("the units describe sets of %d+%d, and all sets of pool %s are %d+%d",
+			o.disperse.Data, o.disperse.Redundancy, name, p.Spec.Disperse.Data, p.Spec.Disperse.Redundancy)
 	case raises && (o.rebalance || o.sets > 1):
 		return cmdenv.Usagef("--rebalance and --sets are for adding sets, and --type adds copies")
 	}

@@ -52,3 +52,10 @@ func TestExpandPlansAsksAndIsNotRepeated(t *testing.T) {
 		t.Errorf("there are %d operations, want one", len(all.Items))
 	}
 }
+
+func TestExpandRefusesUnitsOfAnotherErasureCode(t *testing.T) {
+	cli := start(t)
+	cli.OK(t, strings.Fields("pool create e --data 2 --redundancy 1 --path n1:/e --path n2:/e --path n3:/e")...)
+	const line = "pool expand e --storage-unit-type path disperse 6 redundancy 2 n1:/f n2:/f n3:/f n1:/g n2:/g n3:/g"
+	cli.Run(t, strings.Fields(line)...).Fails(t, 1, "sets of 4+2", "are 2+1")
+}
