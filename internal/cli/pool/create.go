@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/apply"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
-	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
@@ -92,7 +90,7 @@ func errExists(name string) error {
 	return fmt.Errorf("pool %s exists; see `stowage pool describe %[1]s`, or choose another name", name)
 }
 
-// pick fills in the bricks, by identity, so that the disks shown are the disks formatted.
+// pick fills in the bricks, and shows their disks.
 func (o *createOptions) pick(ctx context.Context, env *cmdenv.Env, name string) error {
 	c, err := env.Client()
 	if err != nil {
@@ -101,24 +99,13 @@ func (o *createOptions) pick(ctx context.Context, env *cmdenv.Env, name string) 
 	if err := c.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.StoragePool{}); err == nil {
 		return errExists(name)
 	}
-	admission, err := newAdmission(ctx, c)
+	picked, err := pickDisks(ctx, c, &o.spec, o.sets, o.spec.SetSize())
 	if err != nil {
 		return err
 	}
-	candidates, err := admission.Candidates(ctx)
-	if err != nil {
-		return err
-	}
-	if tiebreaker := o.spec.Tiebreaker; tiebreaker != nil {
-		candidates = slices.DeleteFunc(candidates, func(c pool.Candidate) bool { return c.Node == tiebreaker.Node })
-	}
-	picked, err := pool.Pick(candidates, o.sets, o.spec.SetSize())
-	if err != nil {
-		return err
-	}
+	o.spec.Bricks = bricksOn(picked)
 	table := output.NewTable("SET", "HOST", "PATH", "SIZE", "MODEL", "DEVICE ID")
 	for i, c := range picked {
-		o.spec.Bricks = append(o.spec.Bricks, v1alpha1.Brick{Node: c.Node, Device: c.Disk.ID})
 		table.Row(output.Dashed(strconv.Itoa(i/o.spec.SetSize()), c.Node, c.Disk.Path(), size.Format(c.Disk.SizeBytes), c.Disk.Model, c.Disk.ID)...)
 	}
 	fmt.Fprintf(env.Err, "Blank disks for the %s pool %s:\n", o.spec.Type, name)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,7 +64,7 @@ func (o *expandOptions) check(units []string) error {
 		return errors.New("an external volume cannot be a brick")
 	}
 	if o.sets < 1 || o.sets > 1 && o.spec.Bricks != nil {
-		return errors.New("--sets is 1 or more, and only for disks that Stowage picks; bricks that you give form sets in their order")
+		return errSets
 	}
 	return nil
 }
@@ -121,82 +120,15 @@ func (o *expandOptions) underWay(ctx context.Context, c client.Reader, p *v1alph
 	return v1alpha1.PoolWork{}, false, err
 }
 
-// pick names disks by identity, so that those shown are those formatted.
 func (o *expandOptions) pick(ctx context.Context, c client.Reader, p *v1alpha1.StoragePool, raises bool) ([]v1alpha1.Brick, error) {
-	admission, err := newAdmission(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	candidates, err := admission.Candidates(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var taken []string
 	setSize := p.Spec.SetSize()
-	if p.Spec.Tiebreaker != nil {
-		taken = append(taken, p.Spec.Tiebreaker.Node)
-	}
 	if raises {
 		setSize = 3 - setSize
 		for _, m := range pool.Members(p) {
 			taken = append(taken, m.Status.Node)
 		}
 	}
-	picked, err := pool.Pick(slices.DeleteFunc(candidates, func(c pool.Candidate) bool { return slices.Contains(taken, c.Node) }), o.sets, setSize)
-	var bricks []v1alpha1.Brick
-	for _, c := range picked {
-		bricks = append(bricks, v1alpha1.Brick{Node: c.Node, Device: c.Disk.ID})
-	}
-	return bricks, err
-}
-
-func newRebalance(env *cmdenv.Env) *cobra.Command {
-	var o operate
-	cmd := &cobra.Command{
-		Use:   "rebalance NAME",
-		Short: "Spread a pool's files over all its sets",
-		Example: `  # After sets were added
-  stowage pool rebalance shared --wait`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			_, p, err := find(cmd.Context(), env, args[0])
-			if err != nil {
-				return err
-			}
-			return o.start(cmd.Context(), env, p, v1alpha1.PoolWork{Rebalance: &v1alpha1.RebalancePool{}})
-		},
-	}
-	o.addFlags(cmd.Flags())
-	return cmd
-}
-
-func newRemoveSet(env *cmdenv.Env) *cobra.Command {
-	var o operate
-	cmd := &cobra.Command{
-		Use:   "remove-set NAME SET",
-		Short: "Move every file off a set of bricks, and take it out of its pool",
-		Long: `Move every file off a set of bricks, and take it out of its pool, while the volumes stay mounted.
-
-The set leaves once each of its bricks is found empty. Its storage is not erased.
-A file that is open, such as an image in use, is waited for and named.`,
-		Example: `  # What would move, and whether it fits
-  stowage pool remove-set shared 0 --dry-run
-
-  # Do it
-  stowage pool remove-set shared 0 --wait`,
-		Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			set, err := strconv.ParseUint(args[1], 10, 16)
-			if err != nil {
-				return cmdenv.Usagef("%q is not the number of a set; `stowage pool describe %s` shows them", args[1], args[0])
-			}
-			_, p, err := find(cmd.Context(), env, args[0])
-			if err != nil {
-				return err
-			}
-			return o.start(cmd.Context(), env, p, v1alpha1.PoolWork{RemoveSet: &v1alpha1.RemoveSet{Set: int32(set)}})
-		},
-	}
-	o.addFlags(cmd.Flags())
-	return cmd
+	picked, err := pickDisks(ctx, c, &p.Spec, o.sets, setSize, taken...)
+	return bricksOn(picked), err
 }

@@ -51,15 +51,16 @@ func (f *specFlags) addFlags(flags *pflag.FlagSet) {
 }
 
 func (f *specFlags) addBrickFlags(flags *pflag.FlagSet) {
-	for kind, usage := range map[string]string{
-		"device": "a blank disk as a brick, given as `HOST:DEVICE`; may be repeated",
-		"path":   "a directory as a brick, given as `HOST:PATH`; may be repeated",
-		"pvc":    "a `claim` in Stowage's namespace as a brick; may be repeated",
-	} {
-		flags.Func(kind, usage, func(unit string) error { return f.addBrick(kind, unit) })
-	}
+	f.addStorageFlag(flags, "device", "a blank disk as a brick, given as `HOST:DEVICE`; may be repeated")
+	f.addStorageFlag(flags, "path", "a directory as a brick, given as `HOST:PATH`; may be repeated")
+	f.addStorageFlag(flags, "pvc", "a `claim` in Stowage's namespace as a brick; may be repeated")
 	flags.StringVar(&f.unitType, "storage-unit-type", "", "what the units given by position are: device, path or pvc")
 	flags.IntVar(&f.sets, "sets", 1, "how many sets of disks to pick")
+}
+
+// addStorageFlag declares --device, --path or --pvc, each use of which adds a brick.
+func (f *specFlags) addStorageFlag(flags *pflag.FlagSet, kind, usage string) {
+	flags.Func(kind, usage, func(unit string) error { return f.addBrick(kind, unit) })
 }
 
 func addReclaimFlag(flags *pflag.FlagSet, policy *v1alpha1.ReclaimPolicy) {
@@ -139,7 +140,7 @@ func (f *specFlags) complete(units []string) error {
 	case spec.Type == "":
 		return errors.New("say with --type how the bricks protect the data, such as Replica3")
 	case f.sets < 1, f.sets > 1 && !picks:
-		return errors.New("--sets is 1 or more, and only for disks that Stowage picks; bricks that you give form sets in their order")
+		return errSets
 	case picks && spec.VolumeID != "":
 		return errors.New("--volume-id needs the pool's old bricks, in their order")
 	}

@@ -49,13 +49,9 @@ that is lost. With NAME, the bricks of any other pool are refused.`,
 	}
 	flags := cmd.Flags()
 	o.addFlags(flags)
-	for kind, usage := range map[string]string{
-		"device": "a disk that has a brick, given as `HOST:DEVICE`; may be repeated",
-		"path":   "a directory that has a brick or the tiebreaker, given as `HOST:PATH`; may be repeated",
-		"pvc":    "a `claim` in Stowage's namespace that has a brick; may be repeated",
-	} {
-		flags.Func(kind, usage, func(unit string) error { return o.given.addBrick(kind, unit) })
-	}
+	o.given.addStorageFlag(flags, "device", "a disk that has a brick, given as `HOST:DEVICE`; may be repeated")
+	o.given.addStorageFlag(flags, "path", "a directory that has a brick or the tiebreaker, given as `HOST:PATH`; may be repeated")
+	o.given.addStorageFlag(flags, "pvc", "a `claim` in Stowage's namespace that has a brick; may be repeated")
 	flags.BoolVar(&o.createClaims, "create-claims", false, "make the claims too, in the namespaces that exist")
 	return cmd
 }

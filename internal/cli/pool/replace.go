@@ -67,13 +67,9 @@ BRICK is its number in "pool describe". The old storage is not erased, but can n
 	}
 	flags := cmd.Flags()
 	o.addFlags(flags)
-	for kind, usage := range map[string]string{
-		"device": "the new blank disk, given as `HOST:DEVICE`",
-		"path":   "the new directory, given as `HOST:PATH`",
-		"pvc":    "the new `claim`, in Stowage's namespace",
-	} {
-		flags.Func(kind, usage, func(unit string) error { return o.storage.addBrick(kind, unit) })
-	}
+	o.storage.addStorageFlag(flags, "device", "the new blank disk, given as `HOST:DEVICE`")
+	o.storage.addStorageFlag(flags, "path", "the new directory, given as `HOST:PATH`")
+	o.storage.addStorageFlag(flags, "pvc", "the new `claim`, in Stowage's namespace")
 	flags.BoolVar(&o.inPlace, "in-place", false, "refill the brick's present storage, and set aside what is there")
 	flags.BoolVar(&o.force, "force", false, "go on although the remaining bricks may lack the latest writes; others that are down are given up")
 	return cmd
