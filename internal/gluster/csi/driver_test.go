@@ -104,7 +104,7 @@ func newDriver(t *testing.T, kind v1alpha1.PoolType, bricks int) *driver {
 	}
 	d := &driver{t: t, pool: glustertest.NewPool(t, spec), cluster: &cluster{}}
 	d.Service = &controller.Service{Cluster: d.cluster, Interval: interval}
-	d.update = d.Serve(t.Context(), d.pool.Object, d.pool.Mount(t, volume.QuotaClientFlag))
+	d.update = d.Serve(t.Context(), d.pool.Object, d.pool.Mount(t, volume.LayoutOf(&spec).MountFlags()...))
 	glustertest.Eventually(t, "the pool to be read", func() bool {
 		_, err := d.Choose(request("probe", volume.Directory, 1))
 		return err == nil

@@ -20,7 +20,8 @@ import (
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
-// fill writes files of 1 MiB until the quota stops it, and returns how many fitted.
+// fill writes files of 1 MiB until the quota stops it, and returns how many fitted. A test that
+// calls it must run alone: a program that another one starts closes the file, and may take its error.
 func fill(t *testing.T, dir string, most int, between func()) (files int) {
 	t.Helper()
 	for ; files < most; files++ {
@@ -181,7 +182,7 @@ func TestAQuotaHoldsAfterTheBricksAndTheProvisionerAllRestart(t *testing.T) {
 				brick.Await(v1alpha1.BrickUp)
 			}
 
-			store.Root = pool.Mount(t, volume.QuotaClientFlag, volume.PlainListingFlag)
+			store.Root = pool.Mount(t, store.MountFlags()...)
 			service := &controller.Service{Cluster: &cluster{}, Interval: interval}
 			service.Serve(t.Context(), pool.Object, store.Root)
 			glustertest.Eventually(t, "the pool to be read", func() bool {

@@ -56,7 +56,7 @@ func newWorld(t *testing.T, kind v1alpha1.PoolType, bricks int) *world {
 		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
 	}
 	pool := glustertest.NewPool(t, spec)
-	return &world{pool, t, pool.Follow(t, volume.QuotaClientFlag), pool.Follow(t)}
+	return &world{pool, t, pool.Follow(t, volume.LayoutOf(&spec).MountFlags()...), pool.Follow(t)}
 }
 
 func (w *world) store(root string) volume.Store {

@@ -17,9 +17,6 @@ import (
 
 const chunkSize = 128 << 10
 
-// NoDevicesFlag is for a glusterfs client that copies volumes: a device file in one must not open a disk of this node.
-const NoDevicesFlag = "--fuse-mountopts=nodev,nosuid"
-
 // copyImage copies a file that nobody is writing, and makes the copy at least size bytes long.
 func copyImage(from, to string, size int64) error {
 	length, checkUnwritten, err := watchForWrites(from)

@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -72,16 +73,18 @@ func (s Store) Hold(record Record, me Holder) error {
 // be simpler, but racing clients can leave one with a different gfid on each brick, and unreadable.
 func createWhole(content, path string) error {
 	// Gluster puts a name of the form .NAME.suffix on the same set as NAME.
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+rand.Text())
+	// A node's mount has write-behind, under which only such a write is sure to learn that it failed.
+	draft, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_SYNC, 0o600)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
+	defer os.Remove(name)
 	_, err = draft.WriteString(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
-	return os.Link(draft.Name(), path)
+	return os.Link(name, path)
 }
 
 // Release gives up a node's hold on one generation of an image, if it has it.

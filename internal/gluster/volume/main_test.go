@@ -32,7 +32,7 @@ func newPool(t *testing.T, kind v1alpha1.PoolType, bricks int) (*glustertest.Poo
 		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
 	}
 	pool := glustertest.NewPool(t, spec)
-	return pool, mount(t, pool, volume.NoDevicesFlag, volume.QuotaClientFlag)
+	return pool, mount(t, pool, volume.LayoutOf(&spec).MountFlags()...)
 }
 
 func mount(t *testing.T, pool *glustertest.Pool, flags ...string) volume.Store {

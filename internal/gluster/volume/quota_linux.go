@@ -28,13 +28,6 @@ const distributorState = ".meta/graphs/active/*-dht/private"
 
 var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
 
-// QuotaClientFlag makes a glusterfs client one that may start quotas.
-const QuotaClientFlag = "--client-pid=-14"
-
-// PlainListingFlag makes a client look up each name that it has listed. Only a client's first
-// lookup asks for the quota's mark, and a restarted brick that is never asked has no quota.
-const PlainListingFlag = "--use-readdirp=no"
-
 // HasQuota tells whether Gluster limits and counts the volume's bytes.
 func (s Store) HasQuota(record Record) bool {
 	return record.Kind == Directory && s.Sets > 0 && !record.Unlimited

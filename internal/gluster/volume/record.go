@@ -5,7 +5,7 @@
 //
 //	data/     a directory volume's files
 //	image.N   an image, in its Nth generation
-//	holder.N  a symbolic link that names the node which has image.N in use
+//	holder.N  a file that names the node which has image.N in use
 //
 // A directory volume adopted from Kadalu has only its record there. Its files and its quota stay at its Origin.
 //

@@ -39,7 +39,7 @@ type Service struct {
 }
 
 // Serve takes on a pool that is, or soon will be, mounted at root with
-// volume.QuotaClientFlag, until ctx ends. It returns the way to pass on the pool's changes.
+// volume.Layout.MountFlags, until ctx ends. It returns the way to pass on the pool's changes.
 func (s *Service) Serve(ctx context.Context, object *v1alpha1.StoragePool, root string) (update func(*v1alpha1.StoragePool)) {
 	p := newPool(object, root)
 	s.mu.Lock()

@@ -114,10 +114,7 @@ func (m *mounts) start(ctx context.Context, pool *v1alpha1.StoragePool) {
 		return
 	}
 	fuse := mount.Client{Pool: pool.Name, SecretDir: m.secretDir(pool.Name), Point: MountPoint(m.RunDir, pool.Name)}
-	fuse.Flags = []string{volume.NoDevicesFlag}
-	if pool.Spec.Type != v1alpha1.PoolExternal {
-		fuse.Flags = append(fuse.Flags, volume.QuotaClientFlag, volume.PlainListingFlag)
-	}
+	fuse.Flags = volume.LayoutOf(&pool.Spec).MountFlags()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var client sync.WaitGroup
 	client.Go(func() {
