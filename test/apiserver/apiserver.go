@@ -131,6 +131,9 @@ func environment(ctx context.Context, options Options) (*envtest.Environment, er
 		ControlPlaneStopTimeout:  patience,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
 	}
+	// envtest looks for this flag in etcd's help, where 3.4 leaves it out. Without it every write waits for the disk.
+	env.ControlPlane.Etcd = &envtest.Etcd{}
+	env.ControlPlane.Etcd.Configure().Set("unsafe-no-fsync", "true")
 	if options.Stowage {
 		if env.CRDs, err = crds.All(); err != nil {
 			return nil, err
