@@ -3,13 +3,8 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 )
-
-// Variable chooses the plans.
-const Variable = "STOWAGE_FAULTS"
 
 // fault is what befalls one call.
 type fault string
@@ -55,38 +50,18 @@ var everywhere = []plan{
 
 func seeded(seed uint64) plan { return plan{name: fmt.Sprint("seed-", seed), seed: seed} }
 
-// seeds returns the seeded plans that the variable asks for, or else the first few.
-func seeds(usual uint64) (plans []plan) {
-	asked := os.Getenv(Variable)
-	var seed uint64
-	if _, err := fmt.Sscanf(asked, "seed-%d", &seed); err == nil {
-		return []plan{seeded(seed)}
-	}
-	count, _ := strconv.ParseUint(asked, 10, 32)
-	if asked == "" {
-		count = usual
-	}
-	for seed := range count {
-		plans = append(plans, seeded(seed+1))
-	}
-	return plans
-}
-
-// plansFor returns the plans for a story of so many writes, in which these kinds are read from the cache.
+// plansFor returns the plans without a seed, for a story of so many writes in which these kinds are read from the cache.
 func plansFor(writes int, cached []string) []plan {
-	asked, plans := os.Getenv(Variable), slices.Clone(everywhere)
+	plans := slices.Clone(everywhere)
 	for _, kind := range cached {
 		plans = append(plans, plan{name: "stale-" + kind, stale: kind})
 	}
-	for n := 1; n <= writes && asked != ""; n++ {
+	for n := 1; n <= writes; n++ {
 		for _, f := range []fault{restart, lostReply} {
 			plans = append(plans, plan{name: fmt.Sprintf("%s-at-%d", f, n), faults: []fault{f}, nth: n})
 		}
 	}
-	if _, err := strconv.Atoi(asked); err != nil && asked != "" {
-		plans = slices.DeleteFunc(plans, func(p plan) bool { return p.name != asked })
-	}
-	return append(plans, seeds(1)...)
+	return plans
 }
 
 // dice has a stream for each use, so that one more read does not move the faults of the writes.

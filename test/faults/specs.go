@@ -38,6 +38,7 @@ type Edit struct {
 // Check shows that each field has an effect or is refused, that a bad spec can be undone, and that A then B ends like B.
 func (s Specs) Check(t *testing.T, server *apiserver.Server) {
 	t.Helper()
+	sequences := chosen(t).seeded(2)
 	var first []string
 	refused := map[string]bool{}
 	tell(t, server, "unchanged", plan{}, func(r *Run) {
@@ -59,7 +60,7 @@ func (s Specs) Check(t *testing.T, server *apiserver.Server) {
 		s.checkUndoing(s.begin(r, server, ""))
 		r.endLike(first, "the good spec")
 	})
-	for _, p := range seeds(2) {
+	for _, p := range sequences {
 		s.checkSequence(t, server, p)
 	}
 }

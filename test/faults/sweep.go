@@ -3,7 +3,6 @@ package faults
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,23 +21,20 @@ type Story func(*Run)
 // Sweep tells a story in peace and under each plan of faults, and wants the same outcome of all.
 func Sweep(t *testing.T, server *apiserver.Server, story Story) {
 	t.Helper()
-	sweep(t, server, story, plansFor)
+	sweep(t, server, story, true)
 }
 
 // SweepAll sweeps a controller's main story. Unless Variable asks for more, the others get only the seeded mix, to save time.
 func SweepAll(t *testing.T, server *apiserver.Server, main string, stories map[string]Story) {
 	t.Helper()
 	for name, story := range stories {
-		plans := plansFor
-		if name != main && os.Getenv(Variable) == "" {
-			plans = func(int, []string) []plan { return seeds(1) }
-		}
-		t.Run(name, func(t *testing.T) { sweep(t, server, story, plans) })
+		t.Run(name, func(t *testing.T) { sweep(t, server, story, name == main) })
 	}
 }
 
-func sweep(t *testing.T, server *apiserver.Server, story Story, plans func(writes int, cached []string) []plan) {
+func sweep(t *testing.T, server *apiserver.Server, story Story, main bool) {
 	t.Helper()
+	choice := chosen(t)
 	var want, cached []string
 	var writes int
 	tell(t, server, "peace", plan{}, func(r *Run) {
@@ -47,7 +43,7 @@ func sweep(t *testing.T, server *apiserver.Server, story Story, plans func(write
 		writes, cached = r.writes, slices.Sorted(maps.Keys(r.fromCache))
 		r.Logf("%d writes end in %q", writes, want)
 	})
-	for _, p := range plans(writes, cached) {
+	for _, p := range choice.plans(main, writes, cached) {
 		tell(t, server, p.name, p, func(r *Run) {
 			story(r)
 			r.endLike(want, "the run without faults")

@@ -4,7 +4,9 @@ package rookcrds
 import (
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -38,6 +40,9 @@ var plurals = map[rook.Kind]string{
 	rook.KindObjectZoneGroup:  "cephobjectzonegroups",
 	rook.KindRBDMirror:        "cephrbdmirrors",
 }
+
+// Kinds lists the kinds that Load defines.
+func Kinds() []rook.Kind { return slices.Sorted(maps.Keys(plurals)) }
 
 // Load returns Rook's real definitions where the reference data has them, and schemaless ones otherwise.
 func Load(version Version) ([]*apiextensionsv1.CustomResourceDefinition, error) {
