@@ -48,6 +48,14 @@ var mutants = map[string]mutant{
 		file: "internal/kube/update.go", guard: "client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})", without: "client.MergeFrom(before)",
 		dir: "internal/gluster/csi/provision", test: "TestClaimsUnderFaults", plan: "rivals", says: "without a conflict check",
 	},
+	"a filter swallows the resync": {
+		file: "internal/reconcile/events.go", guard: "e.ObjectOld.GetResourceVersion() == e.ObjectNew.GetResourceVersion() || ", without: "",
+		dir: "internal/operator", test: "TestAStorageNodeOutlivesItsNodeOnlyForItsClaims", plan: "deaf", says: "never reached",
+	},
+	"nothing watches the Nodes": {
+		file: "internal/operator/storagenodes.go", guard: "Watches(&corev1.Node{},", without: "Watches(&corev1.Namespace{},",
+		dir: "internal/operator", test: "TestAStorageNodeOutlivesItsNodeOnlyForItsClaims", plan: "peace", says: "never reached",
+	},
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
