@@ -92,17 +92,24 @@ func agentIsConfined(u user) {
 	}
 }
 
+// logsAt fails unless the operator and every agent have this log level.
+func (u user) logsAt(level string) error {
+	u.Helper()
+	want := corev1.EnvVar{Name: settings.LogLevelVariable, Value: level}
+	for _, pod := range slices.Concat(u.stowagePods("agent"), u.stowagePods("operator")) {
+		if !slices.Contains(pod.Spec.Containers[0].Env, want) {
+			return fmt.Errorf("pod %s does not log at %s", pod.Name, level)
+		}
+	}
+	return nil
+}
+
 func upgrade(u user) {
 	for line := range strings.Lines(u.stowage("install")) {
 		u.contains(line, "no change")
 	}
 	u.stowage("install", "--log-level", "debug", "--wait")
-	debug := corev1.EnvVar{Name: settings.LogLevelVariable, Value: "debug"}
-	for _, pod := range slices.Concat(u.stowagePods("agent"), u.stowagePods("operator")) {
-		if !slices.Contains(pod.Spec.Containers[0].Env, debug) {
-			u.Errorf("pod %s has the old settings", pod.Name)
-		}
-	}
+	u.must(u.logsAt("debug")) // at once, since the command has waited
 	if !u.devices("n1", "--refresh")[0].Available {
 		u.Error("the upgrade forgot --allow-devices")
 	}

@@ -3,12 +3,8 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/rig"
@@ -29,26 +25,13 @@ func (u user) helm(args ...string) {
 	u.must(err)
 }
 
-func (u user) awaitLogLevel(level string) {
-	u.Helper()
-	want := corev1.EnvVar{Name: settings.LogLevelVariable, Value: level}
-	u.eventually("every pod to log at "+level, func() error {
-		for _, pod := range slices.Concat(u.stowagePods("agent"), u.stowagePods("operator")) {
-			if !slices.Contains(pod.Spec.Containers[0].Env, want) {
-				return fmt.Errorf("pod %s has the old settings", pod.Name)
-			}
-		}
-		return nil
-	})
-}
-
 // underHelm starts and ends with Stowage installed by its own command.
 func underHelm(u user) {
 	const chart, layout = "../../deploy/chart", "../../examples/cores.yaml"
 	u.helm("install", "stowage", chart, "--set=allowDevices={loop}", "--set=logLevel=debug", "--take-ownership", "--wait")
 	u.refused("helm upgrade", "install")
 	u.helm("upgrade", "stowage", chart, "--reuse-values", "--set=logLevel=warn", "--force-conflicts", "--wait")
-	u.awaitLogLevel("warn")
+	u.eventually("the new settings", func() error { return u.logsAt("warn") })
 	if !u.devices("n1", "--refresh")[0].Available {
 		u.Error("the upgrade forgot allowDevices")
 	}
