@@ -62,8 +62,7 @@ func disksComeAndGo(u user) {
 
 	disk := u.plug("n2", 7)
 	u.awaitDevice(disk, "to be free", func(d *device) bool { return d != nil && d.Available })
-	_, err := u.rig.Exec(u.Context(), "n2", "mkswap", disk.Path)
-	u.must(err)
+	u.onNode("n2", "mkswap", disk.Path)
 	u.awaitDevice(disk, "to be in use", func(d *device) bool {
 		return d != nil && !d.Available && strings.Contains(strings.Join(d.Rejected, " "), "swap")
 	})
@@ -118,7 +117,7 @@ func upgrade(u user) {
 func uninstall(u user) {
 	u.stowage("uninstall", "--yes")
 	u.eventually("Stowage's pods to go", func() error {
-		if left := u.kubectl("get", "pods", "-n", settings.Default().Namespace, "-o", "name"); left != "" {
+		if left := u.kubectl("get", "pods", "-n", home, "-o", "name"); left != "" {
 			return fmt.Errorf("there are still %s", left)
 		}
 		return nil

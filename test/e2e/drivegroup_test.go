@@ -67,8 +67,7 @@ func TestDriveGroupStaysInForce(t *testing.T) {
 func TestDaemonAddOSD(t *testing.T) {
 	u := atLeast(t, withOSDs)
 	used, disk := u.plug("n3", 6), u.plug("n3", 6)
-	_, err := u.rig.Exec(u.Context(), "n3", "mkswap", used.Path)
-	u.must(err)
+	u.onNode("n3", "mkswap", used.Path)
 	u.device(disk, "--refresh")
 	before := u.upOSDs()
 
@@ -83,7 +82,5 @@ func TestDaemonAddOSD(t *testing.T) {
 	u.stowage("daemon", "add", "osd", "n3:"+disk.Path, "--wait")
 	u.equal(len(before)+1, len(u.upOSDs()))
 	u.awaitOSD(disk)
-	signature, err := u.rig.Exec(u.Context(), "n3", "blkid", "--probe", used.Path)
-	u.must(err)
-	u.contains(signature, `TYPE="swap"`)
+	u.contains(u.onNode("n3", "blkid", "--probe", used.Path), `TYPE="swap"`)
 }

@@ -4,13 +4,15 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/lab"
 	"github.com/stowage-dev/stowage/test/rig"
 )
@@ -30,6 +32,9 @@ const (
 	// withOSDs has the drive group osd.base with one OSD on each node, and the pool.
 	withOSDs
 )
+
+// home is Stowage's namespace.
+var home = settings.Default().Namespace
 
 // pool has three replicas.
 const pool = "data"
@@ -122,102 +127,31 @@ func (u user) must(err error) {
 	}
 }
 
-// try runs the program, and returns its standard output. An error holds its standard error.
-func (u user) try(stdin string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(u.Context(), rig.Patience)
-	defer cancel()
-	cmd := u.rig.Stowage(ctx, args...)
-	cmd.Stdin = strings.NewReader(stdin)
-	return rig.Output(cmd)
-}
-
-// stowage runs the program, which must succeed.
-func (u user) stowage(args ...string) string {
-	u.Helper()
-	out, err := u.try("", args...)
-	u.must(err)
-	return out
-}
-
-// refused runs the program, which must fail with an error that has the text.
-func (u user) refused(text string, args ...string) {
-	u.Helper()
-	out, err := u.try("", args...)
-	if err == nil {
-		u.Fatalf("stowage %s succeeded: %s", strings.Join(args, " "), out)
-	}
-	_, stderr, _ := strings.Cut(err.Error(), "exit status")
-	u.contains(stderr, text)
-}
-
-func (u user) apply(specs string, flags ...string) string {
-	u.Helper()
-	out, err := u.try(specs, append([]string{"apply", "-f", "-"}, flags...)...)
-	u.must(err)
-	return out
-}
-
-// list runs a listing, and decodes its JSON.
-func list[T any](u user, args ...string) []T {
-	u.Helper()
-	var items []T
-	u.must(json.Unmarshal([]byte(u.stowage(append(args, "-o", "json")...)), &items))
-	return items
-}
-
-func (u user) kubectl(args ...string) string {
-	u.Helper()
-	out, err := rig.Output(u.rig.Kubectl(u.Context(), args...))
-	u.must(err)
-	return out
-}
-
-// ceph runs `ceph` as the administrator.
-func (u user) ceph(args ...string) string {
-	u.Helper()
-	out, err := u.rig.Ceph(u.Context(), args...)
-	u.must(err)
-	return out
-}
-
-func (u user) osds() []rig.OSD {
-	u.Helper()
-	osds, err := u.rig.OSDs(u.Context())
-	u.must(err)
-	return osds
-}
-
-// write puts some objects into a pool, and returns what checks them.
-func (u user) write(pool string) (verify func()) {
-	u.Helper()
-	objects, err := u.rig.WriteObjects(u.Context(), pool, 32, 256<<10)
-	u.must(err)
-	return func() {
-		u.Helper()
-		u.must(u.rig.Verify(u.Context(), objects))
-	}
-}
-
-// plug adds a blank disk to a node. A size that no other test uses lets a drive group select it alone.
-func (u user) plug(node string, gibibytes int64) lab.Disk {
-	u.Helper()
-	disk, err := u.rig.AddDisk(u.Context(), node, gibibytes<<30)
-	u.must(err)
-	return disk
-}
-
 func (u user) eventually(what string, check func() error) {
 	u.Helper()
 	u.must(rig.Wait(u.Context(), what, func(context.Context) error { return check() }))
 }
 
+func (u user) equal(want, got any) {
+	u.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		u.Fatalf("(-want +got)\n%s", diff)
+	}
+}
+
 func (u user) contains(text string, parts ...string) {
 	u.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			u.Fatalf("no %q in:\n%s", part, text)
-		}
+		u.must(has(text, part))
 	}
+}
+
+// has is contains for a check that is tried again.
+func has(text, part string) error {
+	if !strings.Contains(text, part) {
+		return fmt.Errorf("no %q in:\n%s", part, text)
+	}
+	return nil
 }
 
 func (u user) describeFailure() {
@@ -229,7 +163,7 @@ func (u user) describeFailure() {
 	for _, args := range [][]string{
 		{"get", "pods", "--all-namespaces", "-o", "wide"},
 		{"get", "drivegroups,osdremovals,storagepools", "-o", "wide"},
-		{"logs", "-n", "stowage-system", "deployment/stowage-operator", "--tail=30"},
+		{"logs", "-n", home, "deployment/stowage-operator", "--tail=30"},
 		{"logs", "-n", rig.Namespace, "deployment/rook-ceph-operator", "--tail=15"},
 	} {
 		out, _ := u.rig.Kubectl(ctx, args...).CombinedOutput() // A complaint is as telling as an answer.

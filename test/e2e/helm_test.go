@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/rig"
 	"github.com/stowage-dev/stowage/test/tools"
 )
@@ -14,7 +13,7 @@ import (
 func (u user) tryHelm(args ...string) (string, error) {
 	program, err := tools.Path(u.Context(), "helm")
 	u.must(err)
-	cmd := exec.CommandContext(u.Context(), program, append(args, "--namespace", settings.Default().Namespace, "--timeout", rig.Patience.String())...)
+	cmd := exec.CommandContext(u.Context(), program, append(args, "--namespace", home, "--timeout", rig.Patience.String())...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.rig.Kubeconfig())
 	return rig.Output(cmd)
 }
@@ -40,7 +39,7 @@ func underHelm(u user) {
 	if _, err := u.tryHelm("uninstall", "stowage"); err == nil {
 		u.Fatal("Helm removed Stowage from under a core layout")
 	}
-	u.contains(u.kubectl("logs", "-n", settings.Default().Namespace, "job/stowage-uninstall-check"), "stowage cores rm storage")
+	u.contains(u.kubectl("logs", "-n", home, "job/stowage-uninstall-check"), "stowage cores rm storage")
 	u.kubectl("delete", "-f", layout) // This waits for the operator, which must still be there.
 	u.helm("uninstall", "stowage", "--wait")
 	u.contains(u.kubectl("get", "storagenodes", "-o", "name"), "n1", "n2", "n3")

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 // ourWrites matches the API server's counts of writes to kinds that only Stowage
@@ -25,7 +23,7 @@ func (u user) traceOfWrites() []string {
 		u.Fatal("the API server's metrics count no write of Stowage's at all")
 	}
 	return slices.Concat(counts, strings.Split(
-		u.kubectl("get", "-n", settings.Default().Namespace, "configmaps,secrets,jobs", versions)+
+		u.kubectl("get", "-n", home, "configmaps,secrets,jobs", versions)+
 			u.kubectl("get", "-A", "cephclusters,deployments", `-o=jsonpath={range .items[*]}{.metadata.name} {.metadata.generation}{"\n"}{end}`), "\n"))
 }
 
@@ -37,11 +35,10 @@ func TestASettledClusterSeesNoWrites(t *testing.T) {
 	before := u.traceOfWrites()
 
 	// A new operator reconciles every object, and meanwhile the agents rescan and Rook updates its status.
-	namespace := settings.Default().Namespace
-	leader := u.kubectl("get", "lease", "-n", namespace, "stowage-operator", "-o=jsonpath={.spec.leaseTransitions}")
-	u.kubectl("delete", "pod", "-n", namespace, u.stowagePods("operator")[0].Name)
+	leader := u.kubectl("get", "lease", "-n", home, "stowage-operator", "-o=jsonpath={.spec.leaseTransitions}")
+	u.kubectl("delete", "pod", "-n", home, u.stowagePods("operator")[0].Name)
 	u.eventually("a new leader", func() error {
-		if u.kubectl("get", "lease", "-n", namespace, "stowage-operator", "-o=jsonpath={.spec.leaseTransitions}") == leader {
+		if u.kubectl("get", "lease", "-n", home, "stowage-operator", "-o=jsonpath={.spec.leaseTransitions}") == leader {
 			return errors.New("there is none")
 		}
 		return nil

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/operator"
-	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/lab"
 	"github.com/stowage-dev/stowage/test/rig"
 )
@@ -35,29 +33,10 @@ metadata: {name: turnstile}
 spec: {policyName: turnstile, validationActions: [Deny]}
 `
 
-func (u user) create(manifests string) {
-	u.Helper()
-	cmd := u.rig.Kubectl(u.Context(), "create", "-f", "-")
-	cmd.Stdin = strings.NewReader(manifests)
-	_, err := rig.Output(cmd)
-	u.must(err)
-}
-
-// killOperator gives the operator no chance to tidy up, and spares its successor the wait for the lease.
-func (u user) killOperator() {
-	u.Helper()
-	pod := u.stowagePods("operator")[0]
-	container := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
-	_, err := u.rig.Exec(u.Context(), pod.Spec.NodeName, "ctr", "-n", "k8s.io", "task", "kill", "--signal", "SIGKILL", container)
-	u.must(err)
-	u.kubectl("delete", "-n", pod.Namespace, "pod/"+pod.Name, "--force")
-	u.kubectl("delete", "-n", pod.Namespace, "lease/"+operator.LeaseName, "--ignore-not-found")
-}
-
 func killedAtEveryStep(u user, id int) {
 	osd, _ := u.osd(id)
 	name, old, check := v1alpha1.OSDRemovalName(int32(id), osd.UUID), u.diskOf(id), u.expectReplacement(id)
-	u.create(turnstile)
+	u.feed("create", turnstile)
 	defer u.kubectl("delete", "validatingadmissionpolicy/turnstile", "validatingadmissionpolicybinding/turnstile")
 	u.stowage("osd", "replace", fmt.Sprint(id), "--zap", "--yes")
 	var successor lab.Disk
@@ -71,7 +50,7 @@ func killedAtEveryStep(u user, id int) {
 			u.must(err)
 		}
 		u.eventually("the end of "+string(step), func() error {
-			log, err := rig.Output(u.rig.Kubectl(u.Context(), "logs", "-n", settings.Default().Namespace, "deployment/stowage-operator"))
+			log, err := rig.Output(u.rig.Kubectl(u.Context(), "logs", "-n", home, "deployment/stowage-operator"))
 			if err == nil && !strings.Contains(log, "the turnstile holds it at "+string(step)) {
 				err = errors.New(u.stowage("osd", "rm", "status"))
 			}

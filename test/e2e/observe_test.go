@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/lab"
+	"github.com/stowage-dev/stowage/test/rig"
 )
 
 // These types spell out the JSON that users' scripts rely on, apart from the program's own.
@@ -41,13 +41,6 @@ type service struct {
 		Size    int `json:"size"`
 		Running int `json:"running"`
 	} `json:"status"`
-}
-
-func (u user) equal(want, got any) {
-	u.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		u.Fatalf("(-want +got)\n%s", diff)
-	}
 }
 
 func (u user) devices(node string, flags ...string) []device {
@@ -89,6 +82,13 @@ func (u user) awaitOSD(disk lab.Disk) int {
 		return nil
 	})
 	return id
+}
+
+func (u user) osds() []rig.OSD {
+	u.Helper()
+	osds, err := u.rig.OSDs(u.Context())
+	u.must(err)
+	return osds
 }
 
 // upOSDs returns the ids of the OSDs that Ceph calls up.

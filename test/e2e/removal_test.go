@@ -38,7 +38,7 @@ func TestRemovals(t *testing.T) {
 	}
 	u.must(u.rig.AwaitClean(u.Context()))
 	verify()
-	u.equal("", u.kubectl("get", "-n", "stowage-system", "jobs,secrets", "-o", "name"))
+	u.equal("", u.kubectl("get", "-n", home, "jobs,secrets", "-o", "name"))
 	u.equal("", u.kubectl("get", "nodes", "-o=jsonpath={.items[*].spec.taints}"))
 }
 
@@ -179,7 +179,7 @@ func replayedRemoval(u user, id int) {
 	name := u.kubectl("get", "osdremovals", fmt.Sprintf(`-o=jsonpath={.items[?(@.spec.osdID==%d)].metadata.name}`, id))
 	spec := u.kubectl("get", "osdremoval", name, "-o=jsonpath={.spec}")
 	u.kubectl("delete", "osdremoval", name)
-	u.create(fmt.Sprintf("{apiVersion: stowage.dev/v1alpha1, kind: OSDRemoval, metadata: {name: %s}, spec: %s}", name, spec))
+	u.feed("create", fmt.Sprintf("{apiVersion: stowage.dev/v1alpha1, kind: OSDRemoval, metadata: {name: %s}, spec: %s}", name, spec))
 	u.kubectl("wait", "osdremoval", name, "--for=condition=Stalled", "--timeout=2m")
 	u.contains(u.stowage("osd", "rm", "status"), "is now another OSD")
 	u.equal(before, u.osds())
@@ -220,8 +220,7 @@ func removeThenWipe(u user, id int) {
 	u.contains(u.stowage("device", "ls", disk.Node), "held")
 	u.contains(u.stowage("osd", "rm", fmt.Sprint(id), "--zap", "--yes", "-o", "json"), "[]")
 
-	_, err := u.rig.Exec(u.Context(), disk.Node, "mkswap", disk.Path)
-	u.must(err)
+	u.onNode(disk.Node, "mkswap", disk.Path)
 	u.refused("not confirmed", "device", "zap", disk.Node, disk.Path)
 	u.contains(u.stowage("device", "zap", disk.Node, disk.Path, "--yes"), "swap", "is blank")
 	u.stowage("device", "release", disk.Node, disk.Path)

@@ -73,12 +73,9 @@ func (u user) setStorage(format string, args ...any) {
 
 func (u user) cephClientFollows() {
 	u.Helper()
-	const manifest = `{apiVersion: ceph.rook.io/v1, kind: CephClient, metadata: {name: probe}, spec: {caps: {mon: %s}}}`
+	const manifest = `{apiVersion: ceph.rook.io/v1, kind: CephClient, metadata: {name: probe, namespace: %s}, spec: {caps: {mon: %s}}}`
 	for _, caps := range []string{"allow r", "allow rw"} {
-		apply := u.rig.Kubectl(u.Context(), "apply", "-n", rig.Namespace, "-f", "-")
-		apply.Stdin = strings.NewReader("---\n" + fmt.Sprintf(manifest, caps))
-		_, err := rig.Output(apply)
-		u.must(err)
+		u.feed("apply", "---\n"+fmt.Sprintf(manifest, rig.Namespace, caps))
 		u.eventually("the caps", func() error {
 			out, err := u.rig.Ceph(u.Context(), "auth", "get", "client.probe")
 			if err == nil && !strings.Contains(out, `"`+caps+`"`) {

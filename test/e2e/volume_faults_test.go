@@ -18,15 +18,6 @@ func driverPods(component string, more ...string) []string {
 	return append([]string{"--namespace", home, "--selector", "app.kubernetes.io/component=" + component}, more...)
 }
 
-// kill kills the one process on a node whose command line matches.
-func (u user) kill(node, pattern string) {
-	u.Helper()
-	pid, err := u.rig.Exec(u.Context(), node, "pgrep", "--oldest", "--full", pattern)
-	u.must(err)
-	_, err = u.rig.Exec(u.Context(), node, "kill", "-KILL", strings.TrimSpace(pid))
-	u.must(err)
-}
-
 func TestMountsOutliveTheDriver(t *testing.T) {
 	u := withoutCeph(t)
 	const pool = "outlive"
@@ -103,8 +94,7 @@ func TestAnImageLeavesASilentNodeOnlyWhenThatIsGivenUp(t *testing.T) {
 	verify(next)
 
 	u.Log("the old node comes back, and writes")
-	_, err := u.rig.Exec(u.Context(), "n3", "bash", "-c", `for pid in $(pgrep -f '^sleep infinity'); do touch /proc/$pid/root/tmp/go || :; done`)
-	u.must(err)
+	u.onNode("n3", "bash", "-c", `for pid in $(pgrep -f '^sleep infinity'); do touch /proc/$pid/root/tmp/go || :; done`)
 	u.must(u.rig.RestoreLink(u.Context(), "n3"))
 	u.kubectl("taint", "node", "n3", corev1.TaintNodeOutOfService+"-")
 	u.remove(old, next)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,18 +12,16 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/rig"
 )
 
 // brickDir is on a file system of the nodes that has trusted attributes.
 const brickDir = "/var/lib/bricks"
-
-var home = settings.Default().Namespace
 
 // withoutCeph returns a lab with Stowage alone, since these tests kill and drain nodes.
 // Their files sort after those that need Ceph, so that it is not built twice.
@@ -41,6 +40,9 @@ func onPaths(pool string, nodes ...string) (flags []string) {
 	}
 	return flags
 }
+
+// unique gives a name a random ending, since a brick's directory can be stamped only once.
+func unique(name string) string { return name + "-" + strings.ToLower(rand.Text()[:6]) }
 
 // createPool makes a pool, waits until it is healthy, and returns its class.
 // When the test ends it goes, after the claims and pods that were made later.
@@ -101,6 +103,31 @@ func (u user) shell(pod *corev1.Pod, script string, args ...string) string {
 	out, err := u.rig.Shell(ctx, pod, script, args...)
 	u.must(err)
 	return out
+}
+
+// remove deletes objects, and waits until they are gone.
+func (u user) remove(objects ...client.Object) {
+	u.Helper()
+	for _, object := range objects {
+		u.must(client.IgnoreNotFound(u.rig.Client.Delete(u.Context(), object)))
+	}
+	for _, object := range objects {
+		u.eventually(object.GetName()+" to go", func() error {
+			err := u.rig.Client.Get(u.Context(), client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
+			if apierrors.IsNotFound(err) {
+				return nil
+			}
+			return fmt.Errorf("it is still there (%w)", err)
+		})
+	}
+}
+
+func (u user) awaitShell(what string, pod *corev1.Pod, script string, args ...string) {
+	u.Helper()
+	u.eventually(what, func() error {
+		_, err := u.rig.Shell(u.Context(), pod, script, args...)
+		return err
+	})
 }
 
 func (u user) storagePool(name string) *v1alpha1.StoragePool {

@@ -107,13 +107,6 @@ func (u user) installKadalu(pool, id, disk string) kadaluInstall {
 	return k
 }
 
-func (u user) onNode(node string, args ...string) string {
-	u.Helper()
-	out, err := u.rig.Exec(u.Context(), node, args...)
-	u.must(err)
-	return out
-}
-
 func (k kadaluInstall) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: k.namespace, Name: name, Labels: map[string]string{"app.kubernetes.io/part-of": "kadalu"}}
 }
@@ -155,7 +148,7 @@ func (k kadaluInstall) serverPod(i int) *corev1.Pod {
 
 func (k kadaluInstall) awaitInServer(i int, script string, args ...string) {
 	k.Helper()
-	k.eventually(k.serverName(i), func() error { _, err := k.rig.Shell(k.Context(), k.serverPod(i), script, args...); return err })
+	k.awaitShell(k.serverName(i), k.serverPod(i), script, args...)
 }
 
 func (k kadaluInstall) awaitServers(indexes ...int) {

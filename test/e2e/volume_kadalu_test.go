@@ -113,10 +113,3 @@ func (k kadaluInstall) grow(i int, pod *corev1.Pod, to int) {
 	k.kubectl("wait", fmt.Sprintf("--for=jsonpath={.status.capacity.storage}=%dMi", to), "--timeout=3m", "pvc/"+k.claims[i].Name)
 	k.eventually("the new size in the pod", func() error { return has(k.shell(pod, mebibytes), fmt.Sprintln(to)) })
 }
-
-func has(text, part string) error {
-	if !strings.Contains(text, part) {
-		return fmt.Errorf("no %q in:\n%s", part, text)
-	}
-	return nil
-}

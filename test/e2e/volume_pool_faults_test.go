@@ -56,11 +56,11 @@ func TestAWriterOutlivesFaultsOfItsPool(t *testing.T) {
 
 	u.Log("a brick's pod is replaced, and finds its directory empty")
 	dir := brickDir + "/" + pool + "-2"
-	u.inNode("n3", "mv", dir, dir+".away") // the running pod keeps what it has mounted
+	u.onNode("n3", "mv", dir, dir+".away") // the running pod keeps what it has mounted
 	u.eventually("the healthy set to allow an eviction", func() error { return u.evict(brickPod(pool, 2)) })
 	u.contains(u.awaitBrick(pool, 2, v1alpha1.BrickRefused).Message, "empty but held data")
 	w.goesOn()
-	u.inNode("n3", "mv", dir+".away/data", dir)
+	u.onNode("n3", "mv", dir+".away/data", dir)
 	u.awaitBrick(pool, 2, v1alpha1.BrickUp)
 	mended()
 
@@ -81,10 +81,4 @@ func TestAWriterOutlivesFaultsOfItsPool(t *testing.T) {
 	}
 	u.awaitHealed(pool)
 	verify(u.consumer("faults-later", "n2", claim))
-}
-
-func (u user) inNode(node string, args ...string) {
-	u.Helper()
-	_, err := u.rig.Exec(u.Context(), node, args...)
-	u.must(err)
 }

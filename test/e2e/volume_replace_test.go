@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,11 +46,11 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 	u := withoutCeph(t)
 	const moved, emptied, raised = "moved", "emptied", "raised"
 	pools, disk := []string{moved, emptied, raised}, u.plug("n3", 7)
-	run := "-" + strings.ToLower(rand.Text()[:6]) // a directory can be stamped only once
+	raisedPaths := onPaths(unique(raised), "n1", "n2", "n3")
 	layouts := map[string][]string{
-		moved:   append(onPaths(moved+run, "n1", "n2", "n2"), "--type=Replica3", "--allow-shared-nodes"),
-		emptied: append(onPaths(emptied+run, "n1", "n2", "n3"), "--data=2", "--redundancy=1"),
-		raised:  onPaths(raised+run, "n1"),
+		moved:   append(onPaths(unique(moved), "n1", "n2", "n2"), "--type=Replica3", "--allow-shared-nodes"),
+		emptied: append(onPaths(unique(emptied), "n1", "n2", "n3"), "--data=2", "--redundancy=1"),
+		raised:  {raisedPaths[0]},
 	}
 	for _, pool := range pools {
 		u.createPool(pool, append(layouts[pool], "--wait=false")...)
@@ -68,7 +67,7 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 	replace := []string{"pool", "replace-brick", moved, "2", "--device=n3:" + disk.Path, "--yes"}
 	u.eventually("the new disk to be seen", func() error { _, err := u.try("", append(replace, "--dry-run")...); return err })
 	u.stowage(replace...)
-	u.stowage(append([]string{"pool", "expand", raised, "--type=Replica3", "--yes"}, onPaths(raised+run, "n1", "n2", "n3")[1:]...)...)
+	u.stowage(append([]string{"pool", "expand", raised, "--type=Replica3", "--yes"}, raisedPaths[1:]...)...)
 	u.shell(brickPod(emptied, 0), `rm -rf /storage/data/brick/* || true`) // the writer may refill a directory meanwhile
 	u.contains(u.awaitBrick(emptied, 0, v1alpha1.BrickRefused).Message, "deleted behind Gluster's back")
 	u.stowage("pool", "replace-brick", emptied, "0", "--in-place", "--yes")

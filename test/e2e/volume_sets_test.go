@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,12 +32,11 @@ func (u user) awaitSaid(pool, text string) {
 // The pools run side by side, so that each kill of the operator meets both.
 func TestAPoolGrowsAndShrinksUnderWriters(t *testing.T) {
 	u := withoutCeph(t)
-	const copied, single = "grown", "grown-tls"
-	run := "-" + strings.ToLower(rand.Text()[:6]) // a directory can be stamped only once
+	copied, single := unique("grown"), unique("grown-tls")
 	disk := u.plug("n2", 6)
-	u.replica3(copied+run, "--wait=false")
-	u.createPool(single+run, append(onPaths(single+run, "n1"), "--tls", "--wait=false")...)
-	pools, claims, writers := []string{copied + run, single + run}, map[string]*corev1.PersistentVolumeClaim{}, map[string]writer{}
+	u.replica3(copied, "--wait=false")
+	u.createPool(single, append(onPaths(single, "n1"), "--tls", "--wait=false")...)
+	pools, claims, writers := []string{copied, single}, map[string]*corev1.PersistentVolumeClaim{}, map[string]writer{}
 	for _, pool := range pools {
 		claims[pool] = u.claim(pool, "stowage."+pool, "1Gi")
 		writers[pool] = u.startWriter(u.consumer(pool+"-writer", "n2", claims[pool]))
@@ -78,7 +76,7 @@ func TestAPoolGrowsAndShrinksUnderWriters(t *testing.T) {
 	for _, pool := range pools {
 		u.awaitOperation(pool, v1alpha1.OperationDone)
 		u.awaitBrick(pool, 0, v1alpha1.BrickRemoved)
-		u.inNode("n1", "test", "-d", brickDir+"/"+pool+"-0/data/brick/volumes")
+		u.onNode("n1", "test", "-d", brickDir+"/"+pool+"-0/data/brick/volumes")
 		verify[pool](writers[pool].pod)
 		u.contains(u.shell(writers[pool].pod, `df --block-size=100M --output=size /data`), " 11\n")
 		u.claim(pool+"-later", "stowage."+pool, "100Mi")
@@ -88,7 +86,7 @@ func TestAPoolGrowsAndShrinksUnderWriters(t *testing.T) {
 
 func TestASplitBrainIsListedAndResolved(t *testing.T) {
 	u := withoutCeph(t)
-	pool := "split-" + strings.ToLower(rand.Text()[:6])
+	pool := unique("split")
 	claim := u.claim(pool, u.createPool(pool, append(onPaths(pool, "n1", "n2"), "--type=Replica2")...), "1Gi")
 	w := u.startWriter(u.consumer(pool+"-writer", "n2", claim))
 	u.shell(w.pod, `echo first >/data/orders`)

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,27 +38,9 @@ func (u user) imageClass(pool string) string {
 // block volume, as it does on a real host. The lab's own disks have far higher numbers.
 func (u user) lendLoopDevices(node string) {
 	u.Helper()
-	_, err := u.rig.Exec(u.Context(), node, "bash", "-c",
+	u.onNode(node, "bash", "-c",
 		`[ -e /dev/loop-control ] || { mknod /dev/loop-control c 10 237; for i in {0..15}; do mknod /dev/loop$i b 7 $i; done; }`)
-	u.must(err)
 	u.discardLab() // its agent would now take those for disks
-}
-
-// remove deletes objects, and waits until they are gone.
-func (u user) remove(objects ...client.Object) {
-	u.Helper()
-	for _, object := range objects {
-		u.must(client.IgnoreNotFound(u.rig.Client.Delete(u.Context(), object)))
-	}
-	for _, object := range objects {
-		u.eventually(object.GetName()+" to go", func() error {
-			err := u.rig.Client.Get(u.Context(), client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
-			if apierrors.IsNotFound(err) {
-				return nil
-			}
-			return fmt.Errorf("it is still there (%w)", err)
-		})
-	}
 }
 
 func (u user) awaitEvent(object client.Object, text string) {
@@ -102,14 +83,6 @@ func (u user) awaitMetrics(role string, lines ...string) {
 			}
 		}
 		return nil
-	})
-}
-
-func (u user) awaitShell(what string, pod *corev1.Pod, script string) {
-	u.Helper()
-	u.eventually(what, func() error {
-		_, err := u.rig.Shell(u.Context(), pod, script)
-		return err
 	})
 }
 
