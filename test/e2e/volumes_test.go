@@ -36,11 +36,11 @@ func (u user) imageClass(pool string) string {
 
 // lendLoopDevices lets a node's kubelet take a loop device of its own for each raw
 // block volume, as it does on a real host. The lab's own disks have far higher numbers.
+// The node's agent then takes those for disks, so only the import may follow, which uses none and replaces the lab.
 func (u user) lendLoopDevices(node string) {
 	u.Helper()
 	u.onNode(node, "bash", "-c",
 		`[ -e /dev/loop-control ] || { mknod /dev/loop-control c 10 237; for i in {0..15}; do mknod /dev/loop$i b 7 $i; done; }`)
-	u.discardLab() // its agent would now take those for disks
 }
 
 func (u user) awaitEvent(object client.Object, text string) {
