@@ -35,6 +35,8 @@ const (
 const (
 	kernelFlag = "stowage_guest=1"
 	exitPrefix = "guest exit code: "
+	// spareTime switches off work of the kernel's that no test looks at, and that is slow under emulation.
+	spareTime = "mitigations=off cryptomgr.notests init_on_alloc=0 numa_balancing=disable"
 )
 
 var hostPackages = tools.DebianPackages{"qemu-system-x86_64": "qemu-system-x86", "mkfs.ext4": "e2fsprogs"}
@@ -87,7 +89,7 @@ func machine() []string {
 		"-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
 		// The kernel's own hot-plug driver is the one that offers a slot's light.
 		"-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
-		"-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off scsi_mod.scan=manual cryptomgr.notests " + kernelFlag,
+		"-append", "console=ttyS0 loglevel=1 panic=-1 scsi_mod.scan=manual " + spareTime + " " + kernelFlag,
 	}
 }
 

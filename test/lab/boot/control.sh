@@ -3,6 +3,8 @@
 set -eu
 address=$1
 kubeconfig=/lab/etc/admin.kubeconfig
+# These programs share the processors with the tests, and have more memory than time to spare.
+export GOGC=200
 start() { "${@:2}" >"/var/log/$1.log" 2>&1 & }
 # pausable outlasts its program's death while /run/outage exists, and starts it again afterwards.
 pausable() {
