@@ -3,7 +3,6 @@
 package browser
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,11 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 func (w *world) asksForKey(t *testing.T) {
@@ -40,10 +39,10 @@ func (w *world) opensBrowser(t *testing.T) {
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	p := serve(t, "--open")
 	var args []byte
-	must(t, wait.PollUntilContextTimeout(t.Context(), 25*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
-		args, _ = os.ReadFile(filepath.Join(bin, "xdg-open.args"))
-		return len(args) > 0, nil
-	}))
+	expect.Eventually(t, "the browser to be opened", func() (err error) {
+		args, err = os.ReadFile(filepath.Join(bin, "xdg-open.args"))
+		return err
+	})
 	path := strings.TrimSpace(string(args))
 	file, err := os.Stat(path)
 	must(t, err)
@@ -76,10 +75,12 @@ func (w *world) closedToAnotherPort(t *testing.T) {
 
 	tab.Eval(fmt.Sprintf(`new Promise(onload => document.body.append(Object.assign(document.createElement("iframe"), {src: %q, onload})))`, w.page.url))
 	var complaints string
-	must(t, wait.PollUntilContextTimeout(t.Context(), 25*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
-		complaints += strings.Join(tab.Complaints(), "\n")
-		return strings.Contains(complaints, "frame-ancestors"), nil
-	}))
+	expect.Eventually(t, "the frame to be refused", func() error {
+		if complaints += strings.Join(tab.Complaints(), "\n"); !strings.Contains(complaints, "frame-ancestors") {
+			return fmt.Errorf("the browser says only %q", complaints)
+		}
+		return nil
+	})
 }
 
 func (w *world) doesWithoutRights(t *testing.T) {

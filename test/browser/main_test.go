@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/chromium"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/tools"
 )
 
@@ -113,9 +114,4 @@ func part(host, key string) string { return fmt.Sprintf("[data-focus='%s %s']", 
 
 var hostsShown = chromium.All(".host", "e.dataset.host")
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-rod/rod/lib/cdp"
 
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/tools"
 )
 
@@ -107,9 +108,4 @@ func (p pipe) Read() ([]byte, error) {
 	return bytes.TrimSuffix(message, []byte{0}), err
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

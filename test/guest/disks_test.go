@@ -19,14 +19,10 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/nodetask"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // sh runs a script that must pass, with args as $1 and so on, and returns its output.
 func sh(t *testing.T, script string, args ...string) string {

@@ -2,17 +2,14 @@
 package security_test
 
 import (
-	"context"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 )
 
@@ -23,23 +20,7 @@ var (
 
 func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{Rook: rookcrds.V120}) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	var last error
-	if wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	}) != nil {
-		t.Fatal(last)
-	}
-}
+var must = expect.NoError
 
 // table returns the cells of the page's table under a heading, without its head.
 func table(t *testing.T, heading string) (rows [][]string) {

@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/nodetask"
 	"github.com/stowage-dev/stowage/internal/operator"
 	"github.com/stowage-dev/stowage/test/accounts"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 const brickPath = "/brick"
@@ -109,7 +110,7 @@ func TestEachPodHasOfItsHostWhatThePageSays(t *testing.T) {
 		rows[quoted(row[0])[0]] = row
 	}
 	var pods map[string]corev1.PodSpec
-	eventually(t, func() error {
+	expect.Eventually(t, "a workload of each sort", func() error {
 		// A mover takes a serving pool of several sets.
 		if pods = templates(t); !sets.KeySet(pods).Insert("mover").Equal(sets.KeySet(rows)) {
 			return fmt.Errorf("the operator has made %v, and the page has %v", sets.List(sets.KeySet(pods)), sets.List(sets.KeySet(rows)))
