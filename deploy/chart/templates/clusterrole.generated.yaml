@@ -214,6 +214,7 @@ rules:
   - list
   - watch
   - patch
+  - delete
 - apiGroups:
   - stowage.dev
   resources:

@@ -3211,7 +3211,7 @@ spec:
                 x-kubernetes-list-type: set
               resources:
                 description: Resources are those of each brick, together with its
-                  heal daemon.
+                  heal daemon. An External pool takes none.
                 properties:
                   claims:
                     description: |-
@@ -3322,7 +3322,8 @@ spec:
                 - message: tls cannot change, because that would cut off every mount
                   rule: self == oldSelf
               tolerations:
-                description: Tolerations let the bricks run on tainted nodes.
+                description: Tolerations let the bricks run on tainted nodes. An External
+                  pool takes none.
                 items:
                   description: |-
                     The pod this Toleration is attached to tolerates any taint that matches
@@ -3402,6 +3403,19 @@ spec:
                 decides those'
               rule: self.type != 'External' || !(self.tls || has(self.volumeID) ||
                 has(self.options))
+            - message: 'an External pool takes no tolerations: they are for bricks,
+                and its mounts tolerate every taint'
+              optionalOldSelf: true
+              rule: self.type != 'External' || !has(self.tolerations) || size(self.tolerations)
+                == 0 || oldSelf.hasValue() && has(oldSelf.value().tolerations) &&
+                self.tolerations == oldSelf.value().tolerations
+            - message: 'an External pool takes no resources: they are for bricks,
+                and it has none'
+              optionalOldSelf: true
+              rule: self.type != 'External' || !has(self.resources) || !(has(self.resources.limits)
+                || has(self.resources.requests) || has(self.resources.claims)) ||
+                oldSelf.hasValue() && has(oldSelf.value().resources) && self.resources
+                == oldSelf.value().resources
             - message: Replica2 needs bricks in multiples of 2
               rule: '!has(self.bricks) || self.type != ''Replica2'' || size(self.bricks)
                 % 2 == 0'
