@@ -18,13 +18,13 @@ var shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
 // shown is what the tutorial's text says that its reader sees, by the heading of each part.
 var shown = map[string][]string{
 	"Start the lab":    {`osd\.0 kept its id`},
-	"Look around":      {`osd\.3 +n\d +running`, `used by osd\.1;`},
-	"Add OSDs":         {`osd\.5 +n\d +running`},
+	"Look around":      {`osd\.3 +n\d +- +running`, `used by osd\.1;`},
+	"Add OSDs":         {`osd\.5 +n\d +- +running`},
 	"Replace an OSD":   {`used by osd\.1;`},
 	"Make a pool":      {`(?m)^hello$`, `stowage\.notes`},
 	"Pin a pod":        {`(?m)^Cpus_allowed_list:\s+\d+(,\d+)?$`, `default/fast`},
-	"Diagnose a fault": {`osd\.2 +n\d +stopped`, `ceph\.rook\.io/do-not-reconcile-`},
-	"Uninstall":        {`osd\.5 +n\d +running`},
+	"Diagnose a fault": {`osd\.2 +n\d +- +stopped`, `ceph\.rook\.io/do-not-reconcile-`},
+	"Uninstall":        {`osd\.5 +n\d +- +running`},
 }
 
 // TestTutorial types the tutorial's commands into one shell, and stops at the first that fails.
