@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/claim"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/fakehost"
 )
 
@@ -28,12 +29,7 @@ var server *apiserver.Server
 
 func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{Stowage: true}) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // start runs an agent until the test ends or stop is called.
 func start(t *testing.T, name string, m *fakehost.Machine, adjustments ...func(*agent.Options)) (stop func()) {

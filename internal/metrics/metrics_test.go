@@ -25,14 +25,10 @@ import (
 	"github.com/stowage-dev/stowage/internal/manifest"
 	"github.com/stowage-dev/stowage/internal/metrics"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func read(t testing.TB, path string) string {
 	t.Helper()

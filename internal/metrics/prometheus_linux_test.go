@@ -14,10 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/tools"
 )
 
@@ -84,22 +82,11 @@ func (p prometheus) query(ctx context.Context, expression string) (series []map[
 // await returns an expression's first answer that has data.
 func (p prometheus) await(t *testing.T, expression string) (series []map[string]string) {
 	t.Helper()
-	eventually(t, expression, func() (err error) {
+	expect.Eventually(t, expression, func() (err error) {
 		if series, err = p.query(t.Context(), expression); err == nil && len(series) == 0 {
 			return errors.New("it has no data")
 		}
 		return err
 	})
 	return series
-}
-
-func eventually(t *testing.T, what string, check func() error) {
-	t.Helper()
-	var last error
-	if wait.PollUntilContextTimeout(t.Context(), 250*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	}) != nil {
-		t.Fatalf("%s: %v", what, last)
-	}
 }

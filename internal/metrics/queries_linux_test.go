@@ -23,6 +23,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 var home = settings.Default().Namespace
@@ -71,7 +72,7 @@ func startOperator(t *testing.T, server *apiserver.Server) net.Addr {
 	config.Impersonate.UserName = "system:serviceaccount:" + home + ":" + settings.Default().ServiceAccounts.Operator
 	c, err := client.New(config, client.Options{})
 	must(t, err)
-	eventually(t, "the operator's rights", func() error {
+	expect.Eventually(t, "the operator's rights", func() error {
 		_, err := settings.Load(t.Context(), c, home)
 		return err
 	})
@@ -89,7 +90,7 @@ func startOperator(t *testing.T, server *apiserver.Server) net.Addr {
 // runPod does the part of a kubelet for a Deployment's pod, which the PodMonitor must select.
 func runPod(t *testing.T, c client.Client, name string, address net.Addr) {
 	var deployment appsv1.Deployment
-	eventually(t, name, func() error { return c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: name}, &deployment) })
+	expect.Eventually(t, name, func() error { return c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: name}, &deployment) })
 	pod := &corev1.Pod{ObjectMeta: deployment.Spec.Template.ObjectMeta, Spec: deployment.Spec.Template.Spec}
 	pod.Namespace, pod.Name = home, name
 	port := &pod.Spec.Containers[0].Ports[0]

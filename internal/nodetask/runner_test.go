@@ -11,18 +11,14 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 var server *apiserver.Server
 
 func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{}) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func wantState(t *testing.T, runner Runner, want State) Status {
 	t.Helper()

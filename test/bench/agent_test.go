@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/bench/target"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
 
@@ -102,9 +103,4 @@ func residentMiB(t *testing.T, pid int) float64 {
 	return float64(resident*os.Getpagesize()) / mebibyte
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

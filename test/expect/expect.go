@@ -2,6 +2,8 @@
 package expect
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 )
@@ -15,6 +17,27 @@ func NoError(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Contains fails the test for each phrase that a text lacks. A package that calls it often names it contains.
+func Contains(t testing.TB, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("no %q in:\n%s", phrase, text)
+		}
+	}
+}
+
+// Until is Eventually for a condition that has no reason to give.
+func Until(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	Eventually(t, what, func() error {
+		if !done() {
+			return errors.New("it never happened")
+		}
+		return nil
+	})
 }
 
 // Eventually calls check until it passes. On giving up, it tells why check last failed.

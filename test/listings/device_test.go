@@ -1,12 +1,15 @@
 package listings
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
@@ -58,7 +61,7 @@ func TestDeviceList(t *testing.T) {
 		"device ls edge --label mon": "",
 	})
 
-	wantText(t, admin().OK(t, "device", "ls", "stor-a", "--summary").Stdout, "\nHosts: 1. Disks: 3 hdd, 0 ssd; 1 available.\n")
+	contains(t, admin().OK(t, "device", "ls", "stor-a", "--summary").Stdout, "\nHosts: 1. Disks: 3 hdd, 0 ssd; 1 available.\n")
 
 	t.Setenv("ROOK_OPERATOR_NAMESPACE", server.Namespace(t))
 	wantRows(t, admin(), map[string]string{"device ls stor-b.example.test": ""})
@@ -69,14 +72,14 @@ func TestDamagedDiscoveryHidesNoOtherHost(t *testing.T) {
 	namespace := server.Namespace(t)
 	create(t, discovery(namespace, "stor-a", discoveredDisks), discovery(namespace, "edge", "[{"))
 	result := admin().OK(t, "device", "ls")
-	wantText(t, result.Stderr, "ConfigMap "+namespace+"/local-device-", "is damaged")
-	wantText(t, result.Stdout, "/dev/nvme0n1")
+	contains(t, result.Stderr, "ConfigMap "+namespace+"/local-device-", "is damaged")
+	contains(t, result.Stdout, "/dev/nvme0n1")
 }
 
 func TestDeviceRefresh(t *testing.T) {
 	threeHosts(t)
 	node := publishDisks(t)
-	wantText(t, admin().OK(t, "device", "ls", "stor-a", "--refresh", "--timeout", "1ms").Stderr, "no answer within 1ms from the agent on stor-a")
+	contains(t, admin().OK(t, "device", "ls", "stor-a", "--refresh", "--timeout", "1ms").Stderr, "no answer within 1ms from the agent on stor-a")
 
 	token := func() string {
 		if err := server.Client.Get(t.Context(), client.ObjectKeyFromObject(node), node); err != nil {
@@ -88,7 +91,12 @@ func TestDeviceRefresh(t *testing.T) {
 	var agent sync.WaitGroup
 	defer agent.Wait()
 	agent.Go(func() {
-		eventually(t, "a new token comes", func() bool { return token() != unanswered })
+		// Only the test's own goroutine may end it, as expect.Until would.
+		renewed := func(context.Context) (bool, error) { return token() != unanswered, nil }
+		if err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, renewed); err != nil {
+			t.Errorf("waiting for a new token: %v", err)
+			return
+		}
 		rookpods.AddDisk(node)
 		node.Status.RefreshToken = node.Annotations[v1alpha1.RefreshAnnotation]
 		if err := server.Client.Status().Update(t.Context(), node); err != nil {

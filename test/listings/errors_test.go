@@ -38,16 +38,16 @@ func TestBareKubernetes(t *testing.T) {
 	oneMessage(t, cli, cephVerbs, "needs Rook", "install Rook")
 	cli.OK(t, "host", "label", "add", "n1", "osd")
 	wantRows(t, cli, map[string]string{"host ls --label osd": "n1"})
-	wantText(t, cli.OK(t, "device", "ls", "--refresh").Stderr, "nothing has reported the disks of n1", "stowage install")
+	contains(t, cli.OK(t, "device", "ls", "--refresh").Stderr, "nothing has reported the disks of n1", "stowage install")
 	clitest.Golden(t, "status-bare.txt", cli.OK(t, "status").Stdout)
 
 	cli.OK(t, "install")
-	wantText(t, cli.OK(t, "status").Stdout, "in namespace stowage-system", "0 of 1 pods ready")
+	contains(t, cli.OK(t, "status").Stdout, "in namespace stowage-system", "0 of 1 pods ready")
 }
 
 func TestNoCluster(t *testing.T) {
 	oneMessage(t, admin(), cephVerbs, "no CephCluster found")
-	wantText(t, admin().OK(t, "status").Stdout, "no CephCluster")
+	contains(t, admin().OK(t, "status").Stdout, "no CephCluster")
 }
 
 func TestNoPermission(t *testing.T) {

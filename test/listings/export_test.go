@@ -47,7 +47,7 @@ func TestExportOfWhatWasApplied(t *testing.T) {
 	checkExportIsNoChange(t)
 
 	create(t, rookpods.Pod(ns, "rgw", "a-b", "stor-a", map[string]string{"rook_object_store": "a-b"}))
-	wantText(t, cli.OK(t, "ls").Stdout, " 0/4 ", " 1/1 ")
+	contains(t, cli.OK(t, "ls").Stdout, " 0/4 ", " 1/1 ")
 	wantRows(t, cli, map[string]string{
 		"ls osd": "osd.Big_Disks", "ls rgw": "rgw.a.b", "ls rgw rgw.a.b": "rgw.a.b", "ls rgw rgw.a-b": "rgw.a.b",
 		"ps --service-name rgw.a.b": "rgw.a-b.x7k2p", "ps --service-name rgw.a-b": "rgw.a-b.x7k2p",

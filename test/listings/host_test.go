@@ -52,7 +52,7 @@ func TestHostLabel(t *testing.T) {
 		{[]string{"rm", "--force"}, "Removed label rgw from host edge", bare},
 		{[]string{"rm"}, "No change", bare},
 	} {
-		wantText(t, admin().OK(t, append(append([]string{"host", "label"}, step.args...), "edge", "rgw")...).Stdout, step.says)
+		contains(t, admin().OK(t, append(append([]string{"host", "label"}, step.args...), "edge", "rgw")...).Stdout, step.says)
 		if diff := cmp.Diff(step.want, labels()); diff != "" {
 			t.Errorf("after %v: %s", step.args, diff)
 		}

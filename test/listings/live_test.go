@@ -59,7 +59,7 @@ func TestRecordedCluster(t *testing.T) {
 				t.Errorf("got %+v, and Ceph has %+v", got, want)
 			}
 		}
-		wantText(t, admin().OK(t, "device", "ls").Stderr, "n1, n2, n3", "may be stale")
+		contains(t, admin().OK(t, "device", "ls").Stderr, "n1, n2, n3", "may be stale")
 	})
 	t.Run("ps", checkRecordedDaemons)
 	t.Run("ls", func(t *testing.T) {
@@ -77,7 +77,7 @@ func TestRecordedCluster(t *testing.T) {
 	})
 	t.Run("export", checkExportIsNoChange)
 	t.Run("status", func(t *testing.T) {
-		wantText(t, admin().OK(t, "status").Stdout, "HEALTH_WARN", "RECENT_MGR_MODULE_CRASH", "nfs.my-nfs-a", "of 30.0 GiB", "osd 3/3")
+		contains(t, admin().OK(t, "status").Stdout, "HEALTH_WARN", "RECENT_MGR_MODULE_CRASH", "nfs.my-nfs-a", "of 30.0 GiB", "osd 3/3")
 	})
 }
 

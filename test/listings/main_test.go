@@ -7,16 +7,15 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
@@ -62,16 +61,8 @@ func reader(t *testing.T, namespace string, resources ...string) clitest.CLI {
 		&rbacv1.RoleBinding{ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: name.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: name.Name}}},
 	)
 	user := clitest.CLI{Kubeconfig: server.KubeconfigFor(t, name.Name), Namespace: namespace}
-	eventually(t, "the role takes effect", func() bool { return !strings.Contains(user.Run(t, "ps").Stderr, `"cephclusters"`) })
+	expect.Until(t, "the role takes effect", func() bool { return !strings.Contains(user.Run(t, "ps").Stderr, `"cephclusters"`) })
 	return user
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
-	if err != nil {
-		t.Errorf("waiting until %s: %v", what, err)
-	}
 }
 
 func asJSON[T any](t *testing.T, cli clitest.CLI, args ...string) T {
@@ -115,14 +106,7 @@ func wantRows(t *testing.T, cli clitest.CLI, cases map[string]string) {
 	}
 }
 
-func wantText(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("no %q in:\n%s", phrase, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 // threeHosts are one in good order, one cordoned whose hostname label is not its name, and one offline.
 func threeHosts(t *testing.T) {

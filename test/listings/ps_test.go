@@ -110,7 +110,7 @@ func TestTroubledCluster(t *testing.T) {
 	t.Run("a reader of one namespace", func(t *testing.T) {
 		user := reader(t, ns, "*")
 		wantRows(t, user, map[string]string{"ps --service-name osd": "osd.2 osd.3 osd.4 osd.5 osd.10", "ps stor-b": "osd.3", "ls osd": "osd"})
-		wantText(t, user.OK(t, "status").Stdout, "HEALTH_OK", "osd 2/5", "not permitted")
+		contains(t, user.OK(t, "status").Stdout, "HEALTH_OK", "osd 2/5", "not permitted")
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 )
 
@@ -150,11 +151,4 @@ func (c cluster) frozen() func() {
 	}
 }
 
-func contains(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%q is missing from:\n%s", phrase, text)
-		}
-	}
-}
+var contains = expect.Contains

@@ -29,6 +29,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 var server *apiserver.Server
@@ -41,21 +42,9 @@ func TestMain(m *testing.M) {
 	apiserver.Main(m, &server, apiserver.Options{Stowage: true})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 var installed = sync.OnceValue(func() error {
 	return install.Installer{Client: server.Client, Report: func(string, install.Outcome) {}}.Apply(context.Background(), settings.Default())

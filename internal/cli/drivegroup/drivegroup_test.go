@@ -18,6 +18,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 )
 
@@ -29,12 +30,7 @@ func TestMain(m *testing.M) {
 
 const byPath = "/dev/disk/by-path/pci-0000:3b:00.0-sas-phy4-lun-0"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func newCluster(t *testing.T, storage map[string]any) clitest.CLI {
 	cluster := rook.KindCluster.New(server.Namespace(t), "ceph")

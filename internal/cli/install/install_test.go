@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/rookcrds"
 )
 
@@ -30,12 +31,7 @@ func TestMain(m *testing.M) { apiserver.Main(m, &server, apiserver.Options{}) }
 
 const home = "stowage-system"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // admin returns a CLI on the shared server, which the test leaves without Stowage.
 func admin(t *testing.T) (cli clitest.CLI, uninstall func()) {
@@ -43,14 +39,7 @@ func admin(t *testing.T) (cli clitest.CLI, uninstall func()) {
 	return cli, func() { cli.OK(t, "uninstall", "--yes") }
 }
 
-func wantText(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("no %q in:\n%s", phrase, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 func wantOnly(t *testing.T, result clitest.Result, outcome string) {
 	t.Helper()
@@ -91,12 +80,12 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	wantOnly(t, cli.OK(t, "install"), "no change")
 	wantOnly(t, cli.OK(t, "install", "--dry-run"), "no change (dry run)")
 	change := []string{"install", "--task-service-account", "tasks"}
-	wantText(t, cli.OK(t, append(change, "--dry-run")...).Stdout, "stowage-agent: updated (dry run)", "stowage-task: deleted (dry run)")
+	contains(t, cli.OK(t, append(change, "--dry-run")...).Stdout, "stowage-agent: updated (dry run)", "stowage-task: deleted (dry run)")
 	if after, _ := workloads(t, home); after.ResourceVersion != before.ResourceVersion {
 		t.Error("the operator was written to")
 	}
 	// No pod of the installation uses this account, yet the operator must restart to learn of it.
-	wantText(t, cli.OK(t, change...).Stdout, "deployment/stowage-operator: updated", "serviceaccount/tasks: created", "serviceaccount/stowage-task: deleted")
+	contains(t, cli.OK(t, change...).Stdout, "deployment/stowage-operator: updated", "serviceaccount/tasks: created", "serviceaccount/stowage-task: deleted")
 	cli.Run(t, "install", "--stowage-namespace", "second").Fails(t, 1, home, "stowage uninstall")
 
 	node := &v1alpha1.StorageNode{ObjectMeta: named("", "outlives-stowage")}
@@ -110,7 +99,7 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	if exists(t, operator) || exists(t, agent) || !exists(t, node) || !exists(t, namespace) || len(namespace.Labels) != 1 {
 		t.Errorf("want the pods and labels gone, and the rest kept; the labels are %v", namespace.Labels)
 	}
-	wantText(t, cli.OK(t, "uninstall").Stderr, "not installed")
+	contains(t, cli.OK(t, "uninstall").Stderr, "not installed")
 }
 
 func TestSettingsReachEveryPodAndAreKept(t *testing.T) {
@@ -123,7 +112,7 @@ func TestSettingsReachEveryPodAndAreKept(t *testing.T) {
 	for account, pod := range map[string]corev1.PodSpec{"my-operator": operator.Spec.Template.Spec, "my-agent": agent.Spec.Template.Spec} {
 		text, err := json.Marshal(pod)
 		must(t, err)
-		wantText(t, string(text), `"image":"example.test/s:1"`, `"imagePullPolicy":"Never"`, `"imagePullSecrets":[{"name":"a"},{"name":"b"}]`,
+		contains(t, string(text), `"image":"example.test/s:1"`, `"imagePullPolicy":"Never"`, `"imagePullSecrets":[{"name":"a"},{"name":"b"}]`,
 			`"serviceAccountName":"`+account, `DIR","value":"/k"`, `LEVEL","value":"debug"`, `DEVICES","value":"loop,usb"`)
 	}
 
@@ -221,11 +210,11 @@ func TestWaitSaysWhatHoldsAPodUp(t *testing.T) {
 	must(t, server.Client.Create(t.Context(), node))
 	node.Status.ObservedAt = new(metav1.Now())
 	must(t, server.Client.Status().Update(t.Context(), node))
-	wantText(t, cli.OK(t, "install", "--wait", "--timeout=1m").Stderr, "operator ready, 1 of 1 agents ready")
+	contains(t, cli.OK(t, "install", "--wait", "--timeout=1m").Stderr, "operator ready, 1 of 1 agents ready")
 }
 
 func TestExportNeedsNoCluster(t *testing.T) {
-	wantText(t, clitest.CLI{}.OK(t, "install", "--export", "--stowage-namespace=mine").Stdout,
+	contains(t, clitest.CLI{}.OK(t, "install", "--export", "--stowage-namespace=mine").Stdout,
 		"kind: CustomResourceDefinition", "kind: DaemonSet", "namespace: mine", "enforce: privileged", "operator: Exists")
 }
 

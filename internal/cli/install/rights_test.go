@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/agent"
 	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/operator"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/fakehost"
 )
 
@@ -45,13 +45,6 @@ func as(t *testing.T, account string, pod *corev1.Pod) (*rest.Config, client.Cli
 	c, err := client.New(config, client.Options{Scheme: kube.Scheme()})
 	must(t, err)
 	return config, c
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil }) != nil {
-		t.Fatal("never happened:", what)
-	}
 }
 
 // background runs a role until stop is called.
@@ -83,7 +76,7 @@ func TestAnAgentWritesOnlyItsOwnStatus(t *testing.T) {
 	node := func(name string) *v1alpha1.StorageNode { return &v1alpha1.StorageNode{ObjectMeta: named("", name)} }
 	must(t, server.Client.Create(ctx, node("other")))
 	const notOwn = "the node that its pod runs on"
-	eventually(t, "the policy takes effect", func() bool { return refusedWith(c.Create(ctx, node("new"), client.DryRunAll), notOwn) })
+	expect.Until(t, "the policy takes effect", func() bool { return refusedWith(c.Create(ctx, node("new"), client.DryRunAll), notOwn) })
 
 	claiming := node("own")
 	claiming.Spec.AwaitingDisk = []string{"x"}
@@ -97,11 +90,11 @@ func TestAnAgentWritesOnlyItsOwnStatus(t *testing.T) {
 		return agent.Start(ctx, config, agent.Options{Node: "own", Host: m.Host, Interval: 50 * time.Millisecond, Patience: time.Minute})
 	})()
 	own := node("own")
-	eventually(t, "the agent publishes", func() bool { return exists(t, own) && len(own.Status.Disks) == 1 })
+	expect.Until(t, "the agent publishes", func() bool { return exists(t, own) && len(own.Status.Disks) == 1 })
 	spec, status := merge(`{"spec":{"awaitingDisk":["x"]}}`), merge(`{"status":{"refreshToken":"x"}}`)
 	must(t, server.Client.Patch(ctx, own, spec))
 	m.AttachSATA("sdb")
-	eventually(t, "the agent publishes beside a spec", func() bool { return exists(t, own) && len(own.Status.Disks) == 2 })
+	expect.Until(t, "the agent publishes beside a spec", func() bool { return exists(t, own) && len(own.Status.Disks) == 2 })
 
 	for what, err := range map[string]error{
 		"another's status":       c.Status().Patch(ctx, node("other"), status),
@@ -128,7 +121,7 @@ func TestTheOperatorChangesOnlyItsOwnPartOfANode(t *testing.T) {
 		`{"spec":{"unschedulable":true}}`, `{"spec":{"taints":null}}`, `{"metadata":{"annotations":{"a":"b"}}}`,
 		`{"metadata":{"labels":{"zone":"b"}}}`, `{"metadata":{"labels":null}}`, `{"metadata":{"labels":{"new":""}}}`,
 	} {
-		eventually(t, "a refusal of "+patch, func() bool { return refusedWith(try(patch), "under stowage.dev/") })
+		expect.Until(t, "a refusal of "+patch, func() bool { return refusedWith(try(patch), "under stowage.dev/") })
 	}
 	before := node.DeepCopy()
 	node.Labels["stowage.dev/a"] = "b"
@@ -141,7 +134,7 @@ func TestTheOperatorPrunesStorageNodes(t *testing.T) {
 	defer uninstall()
 	cli.OK(t, "install")
 	config, c := as(t, "stowage-operator", nil)
-	eventually(t, "the rights take effect", func() bool {
+	expect.Until(t, "the rights take effect", func() bool {
 		return c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: "stowage-settings"}, &corev1.ConfigMap{}) == nil
 	})
 	node := &corev1.Node{ObjectMeta: named("", "a-live")}
@@ -155,14 +148,14 @@ func TestTheOperatorPrunesStorageNodes(t *testing.T) {
 	for _, name := range []string{"gone", "gone-too"} {
 		gone := &v1alpha1.StorageNode{ObjectMeta: named("", name)}
 		must(t, server.Client.Create(t.Context(), gone))
-		eventually(t, name+" is pruned", func() bool { return !exists(t, gone) })
+		expect.Until(t, name+" is pruned", func() bool { return !exists(t, gone) })
 	}
 	if !exists(t, live) || !exists(t, claimed) {
 		t.Fatal("pruned one with a Node or a claim")
 	}
 	must(t, server.Client.Delete(t.Context(), node))
 	must(t, server.Client.Patch(t.Context(), claimed, merge(`{"spec":{"claims":null}}`)))
-	eventually(t, "both are pruned", func() bool { return !exists(t, live) && !exists(t, claimed) })
+	expect.Until(t, "both are pruned", func() bool { return !exists(t, live) && !exists(t, claimed) })
 }
 
 func TestTheRightsAroundCoreLayouts(t *testing.T) {
@@ -181,7 +174,7 @@ func TestTheRightsAroundCoreLayouts(t *testing.T) {
 	must(t, server.Client.Create(ctx, node("unkept")))
 
 	report := merge(`{"status":{"cores":{"state":"InForce"}}}`)
-	eventually(t, "the policy takes effect", func() bool {
+	expect.Until(t, "the policy takes effect", func() bool {
 		return refusedWith(keeper.Status().Patch(ctx, node("unkept"), report, client.DryRunAll), "the node that its pod runs on")
 	})
 	must(t, keeper.Status().Patch(ctx, node("kept"), report))

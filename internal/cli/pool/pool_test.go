@@ -28,6 +28,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/clitest"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 var server *apiserver.Server
@@ -53,12 +54,7 @@ var populate = sync.OnceValue(func() error {
 	return err
 })
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // start returns a user of a cluster that has no pool.
 func start(t *testing.T) clitest.CLI {
@@ -75,14 +71,7 @@ func pools(t *testing.T) []v1alpha1.StoragePool {
 	return all.Items
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 func TestKadalusCommandLinesMakeTheEqualPool(t *testing.T) {
 	const three = "bricks: [{node: n1, path: /p}, {node: n2, path: /p}, {node: n3, path: /p}]"

@@ -18,6 +18,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cores/isolate"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 const requestVariable = "STOWAGE_TEST_REQUEST"
@@ -35,12 +36,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // container stands for one on a node of two sockets, whose CPUs are 0 and 1.
 type container struct {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 const blockSize = 4 * kib
@@ -72,9 +74,4 @@ func load(t testing.TB) (all map[string]*recording) {
 	return all
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

@@ -19,14 +19,10 @@ import (
 	"github.com/stowage-dev/stowage/test/apiserver"
 	"github.com/stowage-dev/stowage/test/bench/target"
 	"github.com/stowage-dev/stowage/test/corenode"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // constant is the least that a plugin can do: it gives every container CPU 0.
 type constant struct{}

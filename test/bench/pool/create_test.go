@@ -25,6 +25,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/csi/rpc"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/test/bench/target"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 	"github.com/stowage-dev/stowage/test/rootfs"
 )
@@ -33,12 +34,7 @@ func TestMain(m *testing.M) {
 	glustertest.MainIn(m, rootfs.Recipe{Name: "fio", Packages: append(slices.Clone(rootfs.Stowage.Packages), "fio")})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func replica3(t *testing.T, options map[string]string) *glustertest.Pool {
 	return glustertest.NewPool(t, v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica3, Bricks: make([]v1alpha1.Brick, 3), Options: options})
