@@ -18,6 +18,9 @@ import (
 // maxMessage keeps a long error within the API server's limit for a condition.
 const maxMessage = 4096
 
+// Unseen stands in for the message of an object that its controller has yet to look at.
+const Unseen = "waiting for the operator"
+
 // Outcome is where one pass of a controller left its object.
 type Outcome struct {
 	// Condition is the one that is true: Ready, Reconciling or Stalled.
@@ -71,6 +74,14 @@ func Read(conditions []metav1.Condition, generation int64) (Outcome, bool) {
 		}
 	}
 	return Outcome{}, false
+}
+
+// Current is what the controller has said of this generation, or else a wait for it to do so.
+func Current(conditions []metav1.Condition, generation int64) Outcome {
+	if said, current := Read(conditions, generation); current {
+		return said
+	}
+	return Waiting("", Unseen)
 }
 
 // PatchStatus writes after's status under a conflict check, unless nothing changed.

@@ -38,7 +38,7 @@ func (r *Report) AddLayouts(ctx context.Context, c client.Reader) error {
 		}
 		r.Layouts = append(r.Layouts, summary)
 		if said, _ := reconcile.Read(layout.Status.Conditions, layout.Generation); said.Condition != v1alpha1.ConditionReady {
-			r.Note(subject, cmp.Or(said.Message, "waiting for the operator"))
+			r.Note(subject, cmp.Or(said.Message, reconcile.Unseen))
 		}
 		if len(warned) > 0 {
 			r.Note(subject, "warnings on "+inventory.Some(warned)+"; see `stowage cores describe`")

@@ -31,7 +31,7 @@ func (r *Report) AddPools(ctx context.Context, c client.Reader) error {
 		status := pool.Status
 		r.Pools = append(r.Pools, Pool{pool.Name, pool.Spec.Type, cmp.Or(status.Health, v1alpha1.PoolCreating), status.CapacityBytes, status.FreeBytes})
 		if said, _ := reconcile.Read(status.Conditions, pool.Generation); said.Condition != v1alpha1.ConditionReady {
-			r.Note("pool "+pool.Name, cmp.Or(said.Message, "waiting for the operator"))
+			r.Note("pool "+pool.Name, cmp.Or(said.Message, reconcile.Unseen))
 		}
 		// A file lives on one set, so a full set fails writes whatever room the others have.
 		if slices.ContainsFunc(status.Sets, func(set v1alpha1.SetStatus) bool { return set.FreeBytes < set.CapacityBytes/10 }) {

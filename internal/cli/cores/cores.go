@@ -87,8 +87,5 @@ func unknown(kind, name string, known []string, listing string) error {
 
 // outcome is what the operator last said of the layout's present spec.
 func outcome(l *v1alpha1.CoreLayout) reconcile.Outcome {
-	if said, current := reconcile.Read(l.Status.Conditions, l.Generation); current {
-		return said
-	}
-	return reconcile.Waiting("", "waiting for the operator")
+	return reconcile.Current(l.Status.Conditions, l.Generation)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -85,16 +84,6 @@ func (o Object[T, P]) try(ctx context.Context) (before, after P, err error) {
 	return nil, after, cmdenv.Refusal(o.subject(), err)
 }
 
-func (Object[T, P]) compare(before, after P) change.Outcome {
-	switch {
-	case before == nil:
-		return change.Created
-	case equality.Semantic.DeepEqual(before, after):
-		return change.Unchanged
-	}
-	return change.Updated
-}
-
 // Preview writes nothing, and returns the object as it would be.
 func (o Object[T, P]) Preview(ctx context.Context) (change.Preview, P, error) {
 	var before, after P
@@ -105,7 +94,7 @@ func (o Object[T, P]) Preview(ctx context.Context) (change.Preview, P, error) {
 	if before != nil {
 		edit.Before = before
 	}
-	return change.Preview{Name: o.subject(), Outcome: o.compare(before, after), Edits: []change.Edit{edit}}, after, nil
+	return change.Preview{Name: o.subject(), Outcome: change.OutcomeOf[T](before, after), Edits: []change.Edit{edit}}, after, nil
 }
 
 // Commit implements change.Step.
@@ -115,7 +104,7 @@ func (o Object[T, P]) Commit(ctx context.Context) (done change.Outcome, err erro
 		if err != nil {
 			return err
 		}
-		if done = o.compare(before, after); before == nil {
+		if done = change.OutcomeOf[T](before, after); before == nil {
 			return o.Client.Create(ctx, after)
 		}
 		_, err = kube.Patch(ctx, o.Client, before, after)

@@ -16,6 +16,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/cli/output"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 	"github.com/stowage-dev/stowage/internal/kube"
+	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
 // healReport is the output of `pool heal` for programs.
@@ -133,7 +134,7 @@ func (o *healOptions) sweep(ctx context.Context, env *cmdenv.Env, c client.Clien
 		// What was said of the bricks before the sweep is old, good or bad. These two stalls keep the sweep from starting.
 		blocked := slices.Contains([]string{pool.ReasonInvalidOptions, pool.ReasonNameTaken}, outcome(p).Reason)
 		if !blocked && p.Status.HealToken != p.Annotations[v1alpha1.HealAnnotation] {
-			return "waiting for the operator", false, nil
+			return reconcile.Unseen, false, nil
 		}
 		return progress(p)
 	})

@@ -156,7 +156,7 @@ func (o *operate) await(ctx context.Context, env *cmdenv.Env, c client.Reader, n
 func operationLine(op *v1alpha1.PoolOperation) (line, condition string) {
 	said, current := reconcile.Read(op.Status.Conditions, op.Generation)
 	if !current && !op.Finished() {
-		return "waiting for the operator", v1alpha1.ConditionReconciling
+		return reconcile.Unseen, v1alpha1.ConditionReconciling
 	}
 	count := op.Status.Progress
 	if count == nil || count.Total == 0 || said.Condition != v1alpha1.ConditionReconciling {

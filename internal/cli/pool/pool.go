@@ -54,10 +54,7 @@ func newAdmission(ctx context.Context, c client.Reader) (pool.Admission, error) 
 
 // outcome is what the operator last said of the pool's present spec.
 func outcome(p *v1alpha1.StoragePool) reconcile.Outcome {
-	if said, current := reconcile.Read(p.Status.Conditions, p.Generation); current {
-		return said
-	}
-	return reconcile.Waiting("", "waiting for the operator")
+	return reconcile.Current(p.Status.Conditions, p.Generation)
 }
 
 // progress is one look at a pool that should become ready.

@@ -15,8 +15,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/size"
 )
 
-const notSeenYet = "waiting for the operator"
-
 // work lists the OSD removals and pool operations in progress.
 func (c composer) work() (entries []Entry) {
 	for _, removal := range c.removals {
@@ -42,7 +40,7 @@ func (c composer) removalEntry(removal *v1alpha1.OSDRemoval) Entry {
 	said, _ := reconcile.Read(removal.Status.Conditions, removal.Generation)
 	id, status := strconv.Itoa(int(removal.Spec.OSDID)), removal.Status
 	entry := Entry{
-		Title: fmt.Sprintf("%s osd.%s", removal.Spec.Action, id), Level: Busy, Text: cmp.Or(said.Message, notSeenYet),
+		Title: fmt.Sprintf("%s osd.%s", removal.Spec.Action, id), Level: Busy, Text: cmp.Or(said.Message, reconcile.Unseen),
 		Note:  since(string(cmp.Or(status.Step, v1alpha1.StepPreflight)), status.StepSince),
 		Steps: c.step("Follow it", "osd", "rm", "status", "--watch"),
 	}
@@ -69,7 +67,7 @@ func (c composer) operationEntry(op *v1alpha1.PoolOperation) Entry {
 	said, _ := reconcile.Read(op.Status.Conditions, op.Generation)
 	kind, _ := operation.KindOf(op.Spec.Work) // work of a later release has no name here
 	entry := Entry{
-		Title: "Pool " + join(": ", op.Spec.Pool, kind.Name), Level: Busy, Text: cmp.Or(said.Message, notSeenYet), Find: op.Spec.Pool,
+		Title: "Pool " + join(": ", op.Spec.Pool, kind.Name), Level: Busy, Text: cmp.Or(said.Message, reconcile.Unseen), Find: op.Spec.Pool,
 		Note:  since(cmp.Or(op.Status.Step, v1alpha1.OperationQueued), op.Status.StepSince),
 		Steps: c.step("Follow the pool", "pool", "describe", op.Spec.Pool, "--watch"),
 	}
