@@ -18,7 +18,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/stowage-dev/stowage/internal/bundle/redact"
-	"github.com/stowage-dev/stowage/internal/install"
+	"github.com/stowage-dev/stowage/internal/kube"
 )
 
 const (
@@ -82,7 +82,7 @@ func rank(pod *corev1.Pod) int {
 	switch {
 	case strings.Contains(pod.Name, "-operator-"):
 		return 0
-	case pod.Status.Phase != corev1.PodSucceeded && !install.IsReady(pod):
+	case pod.Status.Phase != corev1.PodSucceeded && !kube.PodReady(pod):
 		return 1
 	case restarted:
 		return 2

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/install"
+	"github.com/stowage-dev/stowage/internal/kube"
 )
 
 // checkAgents goes by pods and unanswered requests. An agent writes only what has changed, so the age of its report says nothing.
@@ -39,7 +40,7 @@ func checkAgent(s *State, r *Result, node *corev1.Node, pod *corev1.Pod, report 
 	case pod == nil:
 		r.found(Failure, "AgentMissing", node.Name, "it has no agent, so what is known of its disks is stale").
 			fix("The DaemonSet's events say why:", kubectl("describe", "daemonset", "stowage-agent")...)
-	case !install.IsReady(pod):
+	case !kube.PodReady(pod):
 		r.found(Failure, "AgentDown", node.Name, "its agent does not run (%s), so what is known of its disks is stale", cmp.Or(install.Blocker(pod), "not ready")).
 			fix("Remove what holds the pod up:", kubectl("describe", "pod", pod.Name)...)
 	case report == nil:

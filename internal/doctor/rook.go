@@ -11,7 +11,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
-	"github.com/stowage-dev/stowage/internal/install"
+	"github.com/stowage-dev/stowage/internal/kube"
 )
 
 const (
@@ -25,7 +25,7 @@ func checkRook(s *State, r *Result) {
 	if s.withoutCeph(r) {
 		return
 	}
-	if !r.blind(s.RookOperators.Err) && !slices.ContainsFunc(s.RookOperators.Items, func(pod corev1.Pod) bool { return install.IsReady(&pod) }) {
+	if !r.blind(s.RookOperators.Err) && !slices.ContainsFunc(s.RookOperators.Items, func(pod corev1.Pod) bool { return kube.PodReady(&pod) }) {
 		r.found(Failure, "RookDown", "Rook's operator", "it has no ready pod, so no change to a service or an OSD takes effect").
 			fix("Scale it up, or remove what holds it back. Stowage never needs it stopped.", "kubectl", "get", "deployments", "--all-namespaces", "--field-selector", "metadata.name=rook-ceph-operator")
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -46,7 +47,7 @@ func Progress(ctx context.Context, c client.Reader, namespace string) (status st
 		current := pod.Annotations[settingsAnnotation] == agents.Spec.Template.Annotations[settingsAnnotation]
 		if reason := Blocker(&pod); reason != "" {
 			blockers = append(blockers, fmt.Sprintf("pod %s: %s", pod.Name, reason))
-		} else if isAgent && current && IsReady(&pod) && published(nodes.Items, pod.Spec.NodeName) {
+		} else if isAgent && current && kube.PodReady(&pod) && published(nodes.Items, pod.Spec.NodeName) {
 			working++
 		}
 	}
@@ -69,13 +70,6 @@ func isOf(pod *corev1.Pod, component string) bool {
 		}
 	}
 	return true
-}
-
-// IsReady tells whether a pod passes its probes.
-func IsReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 func published(nodes []v1alpha1.StorageNode, name string) bool {

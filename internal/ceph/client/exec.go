@@ -56,10 +56,8 @@ func readyPod(ctx context.Context, c kubeclient.Reader, namespace, clusterNamesp
 		return kubeclient.ObjectKey{}, err
 	}
 	for _, pod := range pods.Items {
-		for _, condition := range pod.Status.Conditions {
-			if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil {
-				return kubeclient.ObjectKeyFromObject(&pod), nil
-			}
+		if kube.PodReady(&pod) && pod.DeletionTimestamp == nil {
+			return kubeclient.ObjectKeyFromObject(&pod), nil
 		}
 	}
 	return kubeclient.ObjectKey{}, fmt.Errorf("%w: Deployment %s has no ready pod; see `kubectl -n %s get pods`", ErrNotReady, deploymentName(clusterNamespace), namespace)

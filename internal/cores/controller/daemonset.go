@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -10,6 +8,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/cores/keeper"
+	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -68,7 +67,7 @@ func keepers(s settings.Settings) *appsv1.DaemonSet {
 func absentKeepers(pods []corev1.Pod) map[string]string {
 	absent := map[string]string{}
 	for _, pod := range pods {
-		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+		if kube.PodReady(&pod) {
 			continue
 		}
 		why := "not ready"
