@@ -17,7 +17,6 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/bundle/redact"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
-	"github.com/stowage-dev/stowage/internal/doctor"
 	"github.com/stowage-dev/stowage/internal/printable"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
@@ -52,7 +51,7 @@ var (
 			"CephNFS", "CephObjectStore", "CephObjectZone", "CephObjectZoneGroup", "CephRBDMirror",
 		}, nil},
 	}
-	configMaps = []string{settings.ConfigMapName, "rook-ceph-operator-config", "rook-ceph-mon-endpoints", "rook-config-override"}
+	configMaps = []string{settings.ConfigMapName, rook.OperatorConfig, "rook-ceph-mon-endpoints", "rook-config-override"}
 )
 
 func text(o *object, path ...string) string {
@@ -65,7 +64,7 @@ func where(value string, path ...string) func(*object) bool {
 }
 
 func isStorage(o *object) bool {
-	return o.GetLabels()[doctor.NameLabel] == doctor.Name || isRooks(o.GetName())
+	return o.GetLabels()[settings.NameLabel] == settings.Name || isRooks(o.GetName())
 }
 
 func isRooks(name string) bool {

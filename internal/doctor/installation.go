@@ -18,11 +18,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
-const (
-	componentLabel = "app.kubernetes.io/component"
-	enforceLabel   = "pod-security.kubernetes.io/enforce"
-)
-
 // Drift is an object of the installation that is gone, or that grants less than it should.
 type Drift struct {
 	Object  string
@@ -64,9 +59,9 @@ func checkInstallation(s *State, r *Result) {
 	}
 	r.blind(s.Home.Err, s.Drift.Err, s.Deployments.Err, s.DaemonSets.Err, s.Pods.Err)
 	for _, home := range s.Home.Items {
-		if level := home.Labels[enforceLabel]; level != "" && level != "privileged" {
+		if level := home.Labels[install.EnforceLabel]; level != "" && level != "privileged" {
 			r.found(Failure, "PodSecurity", "namespace "+home.Name, "it enforces the %s pod security level, and Stowage's agents are privileged", level).
-				fix("Allow privileged pods there, or install with another --stowage-namespace:", "kubectl", "label", "namespace", home.Name, "--overwrite", enforceLabel+"=privileged")
+				fix("Allow privileged pods there, or install with another --stowage-namespace:", "kubectl", "label", "namespace", home.Name, "--overwrite", install.EnforceLabel+"=privileged")
 		}
 	}
 	if s.Settings == nil {
@@ -84,7 +79,7 @@ func checkInstallation(s *State, r *Result) {
 		}
 	}
 	for i := range s.DaemonSets.Items {
-		if d := &s.DaemonSets.Items[i]; d.Labels[componentLabel] != "agent" && d.Status.NumberReady < d.Status.DesiredNumberScheduled {
+		if d := &s.DaemonSets.Items[i]; d.Labels[settings.ComponentLabel] != "agent" && d.Status.NumberReady < d.Status.DesiredNumberScheduled {
 			s.workloadDown(r, Warning, d.Name, d.Spec.Selector, "some of its pods are not ready")
 		}
 	}
@@ -129,7 +124,7 @@ func (s *State) workloadDown(r *Result, severity Severity, name string, selector
 // podsOf leaves out the pods that are on their way out.
 func (s *State) podsOf(component string) (pods []*corev1.Pod) {
 	for i := range s.Pods.Items {
-		if pod := &s.Pods.Items[i]; pod.Labels[componentLabel] == component && pod.DeletionTimestamp == nil {
+		if pod := &s.Pods.Items[i]; pod.Labels[settings.ComponentLabel] == component && pod.DeletionTimestamp == nil {
 			pods = append(pods, pod)
 		}
 	}

@@ -100,17 +100,11 @@ func (s *State) observeStowage(ctx context.Context, c client.Client) {
 	s.Settings = &installed
 	s.Denied = denied(ctx, c, everydayRights(installed.Namespace))
 	s.Drift = drift(ctx, c, installed)
-	ours := []client.ListOption{client.InNamespace(installed.Namespace), client.MatchingLabels{NameLabel: Name}}
+	ours := []client.ListOption{client.InNamespace(installed.Namespace), client.MatchingLabels{settings.NameLabel: settings.Name}}
 	s.Deployments = list[appsv1.Deployment](ctx, c, &appsv1.DeploymentList{}, ours...)
 	s.DaemonSets = list[appsv1.DaemonSet](ctx, c, &appsv1.DaemonSetList{}, ours...)
 	s.Pods = list[corev1.Pod](ctx, c, &corev1.PodList{}, ours...)
 }
-
-// The label that marks Stowage's workloads, and its value.
-const (
-	NameLabel = "app.kubernetes.io/name"
-	Name      = "stowage"
-)
 
 func list[T any](ctx context.Context, c client.Reader, into client.ObjectList, options ...client.ListOption) Seen[T] {
 	if err := c.List(ctx, into, options...); meta.IsNoMatchError(err) {

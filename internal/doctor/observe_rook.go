@@ -56,7 +56,7 @@ func (s *State) observeRook(ctx context.Context, c client.Reader) {
 	}
 	switch {
 	case len(s.Clusters.Items) > 0:
-		s.RookOperators = list[corev1.Pod](ctx, c, &corev1.PodList{}, client.MatchingLabels{"app": "rook-ceph-operator"})
+		s.RookOperators = list[corev1.Pod](ctx, c, &corev1.PodList{}, client.MatchingLabels{"app": rook.OperatorApp})
 	case s.Clusters.Err == nil && s.only != rook.Selector{}:
 		s.Clusters.Err = fmt.Errorf("%w by --namespace and --ceph-cluster, or their variables", rook.ErrNoCluster)
 	}

@@ -14,10 +14,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
-const (
-	pauseLabel = "do_not_reconcile"
-	fenceLabel = "ceph.rook.io/do-not-reconcile"
-)
+const pauseLabel = "do_not_reconcile"
 
 var kernelName = regexp.MustCompile(`^(/dev/)?(sd[a-z]+|vd[a-z]+|nvme\d+n\d+p?)\d*$`)
 
@@ -131,14 +128,14 @@ func checkFences(s *State, r *Result, c *Cluster) {
 	}
 	for i := range c.Deployments.Items {
 		d := &c.Deployments.Items[i]
-		_, fenced := d.Labels[fenceLabel]
+		_, fenced := d.Labels[rook.FenceLabel]
 		// A finished removal keeps its fence while the old disk could start the OSD again.
 		removing := slices.ContainsFunc(s.Removals.Items, func(removal v1alpha1.OSDRemoval) bool {
-			return removal.Spec.ClusterNamespace == d.Namespace && fmt.Sprint(removal.Spec.OSDID) == d.Labels["ceph-osd-id"] && removal.Status.Step != v1alpha1.StepStopped
+			return removal.Spec.ClusterNamespace == d.Namespace && fmt.Sprint(removal.Spec.OSDID) == d.Labels[rook.OSDIDLabel] && removal.Status.Step != v1alpha1.StepStopped
 		})
-		if fenced && !removing && d.Annotations["osd.rook.io/replace-in-progress"] == "" {
-			r.found(Warning, "DaemonFenced", strings.TrimPrefix(d.Name, "rook-ceph-"), "its Deployment has the label %s, so Rook does not update or upgrade it", fenceLabel).
-				fix("Once nobody is working on it, take the label off:", "kubectl", "-n", d.Namespace, "label", "deployment", d.Name, fenceLabel+"-")
+		if fenced && !removing && d.Annotations[rook.ReplaceInProgress] == "" {
+			r.found(Warning, "DaemonFenced", strings.TrimPrefix(d.Name, "rook-ceph-"), "its Deployment has the label %s, so Rook does not update or upgrade it", rook.FenceLabel).
+				fix("Once nobody is working on it, take the label off:", "kubectl", "-n", d.Namespace, "label", "deployment", d.Name, rook.FenceLabel+"-")
 		}
 	}
 }

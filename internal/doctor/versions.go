@@ -12,6 +12,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
 // A span is the releases that Stowage is written for: from one, and before another.
@@ -92,7 +93,7 @@ func releaseOf(node *v1alpha1.StorageNode) string {
 
 func (c *Cluster) rookReleases() (releases []string) {
 	for i := range c.Deployments.Items {
-		releases = append(releases, c.Deployments.Items[i].Labels["rook-version"])
+		releases = append(releases, c.Deployments.Items[i].Labels[rook.VersionLabel])
 	}
 	return distinct(releases)
 }

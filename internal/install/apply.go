@@ -111,8 +111,8 @@ func checkNamespace(ctx context.Context, c client.Reader, name string) error {
 	if have.DeletionTimestamp != nil {
 		return fmt.Errorf("namespace %s is being deleted; install again when it is gone", name)
 	}
-	if level := have.Labels[enforceLabel]; level != "" && level != privileged {
-		return fmt.Errorf("namespace %s enforces the %s pod security level, and the agent is privileged; choose another with --stowage-namespace, or remove its label %s", name, level, enforceLabel)
+	if level := have.Labels[EnforceLabel]; level != "" && level != privileged {
+		return fmt.Errorf("namespace %s enforces the %s pod security level, and the agent is privileged; choose another with --stowage-namespace, or remove its label %s", name, level, EnforceLabel)
 	}
 	return nil
 }

@@ -24,8 +24,9 @@ import (
 const (
 	// installedLabel marks what an upgrade may prune and uninstall deletes. The namespace and the CRDs never have it.
 	installedLabel = "stowage.dev/installed"
-	enforceLabel   = "pod-security.kubernetes.io/enforce"
-	privileged     = "privileged"
+	// EnforceLabel gives a namespace's pod security level.
+	EnforceLabel = "pod-security.kubernetes.io/enforce"
+	privileged   = "privileged"
 
 	operatorName = "stowage-operator"
 	agentName    = "stowage-agent"
@@ -103,7 +104,7 @@ func namespace(s settings.Settings) *corev1.Namespace {
 func namespaceLabels() map[string]string {
 	return map[string]string{
 		settings.NamespaceLabel:            "true",
-		enforceLabel:                       privileged,
+		EnforceLabel:                       privileged,
 		"pod-security.kubernetes.io/audit": privileged,
 		"pod-security.kubernetes.io/warn":  privileged,
 	}

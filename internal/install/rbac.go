@@ -54,7 +54,7 @@ func operatorRules() []rbacv1.PolicyRule {
 		rule(rooks, "cephclusters", readAnd("patch")),
 		rule(rooks, "cephclients", only("get", "create", "patch", "delete"), cephClients...),
 		rule(core, "secrets", only("get"), cephclient.ConfigSecret, cephclient.Stowage.Secret(), cephclient.Bootstrap.Secret()),
-		rule(core, "configmaps", only("get"), "rook-ceph-operator-config"),
+		rule(core, "configmaps", only("get"), rook.OperatorConfig),
 		rule(core, "nodes", readAnd("patch")),
 		rule(core, "persistentvolumes", readAnd()),
 		rule(core, "persistentvolumeclaims", only("get", "patch", "delete")),

@@ -67,7 +67,7 @@ func (in Installer) Uninstall(ctx context.Context) error {
 }
 
 func madeByOperator(ctx context.Context, c client.Reader, homes []corev1.Namespace) ([]*unstructured.Unstructured, error) {
-	stowages := client.MatchingLabels{"app.kubernetes.io/name": "stowage"}
+	stowages := client.MatchingLabels{settings.NameLabel: settings.Name}
 	found, err := list(ctx, c, []schema.GroupVersionKind{rook.GroupVersion.WithKind(string(rook.KindClient))}, stowages)
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err

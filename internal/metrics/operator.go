@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/settings"
 )
 
 var (
@@ -57,10 +58,10 @@ func (s sheet) object(object runtime.Object) {
 }
 
 func (s sheet) nodePods(set *appsv1.DaemonSet) {
-	if set.Labels["app.kubernetes.io/name"] != "stowage" {
+	if set.Labels[settings.NameLabel] != settings.Name {
 		return
 	}
-	role, pool := set.Labels["app.kubernetes.io/component"], set.Labels[v1alpha1.PoolLabel]
+	role, pool := set.Labels[settings.ComponentLabel], set.Labels[v1alpha1.PoolLabel]
 	s.add(podsWanted, float64(set.Status.DesiredNumberScheduled), role, pool)
 	s.add(podsReady, float64(set.Status.NumberReady), role, pool)
 }

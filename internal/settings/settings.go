@@ -113,9 +113,17 @@ func AllowedDevices() []string {
 	return strings.FieldsFunc(os.Getenv(AllowDevicesVariable), func(r rune) bool { return r == ',' })
 }
 
+// The labels that Stowage's workloads bear.
+const (
+	// NameLabel has the value Name.
+	NameLabel      = "app.kubernetes.io/name"
+	Name           = "stowage"
+	ComponentLabel = "app.kubernetes.io/component"
+)
+
 // Labels mark an object as one part of Stowage.
 func Labels(component string) map[string]string {
-	return map[string]string{"app.kubernetes.io/name": "stowage", "app.kubernetes.io/component": component}
+	return map[string]string{NameLabel: Name, ComponentLabel: component}
 }
 
 // Find reads the settings of the cluster's installation, wherever it is.

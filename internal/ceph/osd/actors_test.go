@@ -29,7 +29,7 @@ func (w *world) playRook() {
 		deployment := &deployments.Items[i]
 		id, before := lastID(deployment.Labels[rook.OSDIDLabel]), deployment.DeepCopy()
 		w.playRookFlow(deployment, w.ceph.osds[id])
-		if !metav1.HasLabel(deployment.ObjectMeta, fenceLabel) {
+		if !metav1.HasLabel(deployment.ObjectMeta, rook.FenceLabel) {
 			deployment.Spec.Replicas = new(int32(1))
 		}
 		if !maps.Equal(before.Annotations, deployment.Annotations) || *before.Spec.Replicas != *deployment.Spec.Replicas {
@@ -87,21 +87,21 @@ func (w *world) osdDeployment(id int32, uuid string) *appsv1.Deployment {
 // playRookFlow takes one step of Rook's own replacement.
 func (w *world) playRookFlow(deployment *appsv1.Deployment, osd *fakeOSD) {
 	marks := deployment.Annotations
-	switch asked, started := marks[rookRequest] != "", marks[rookInProgress] != ""; {
-	case w.rookVersion != "v1.21.0" || marks[rookReady] != "" || !asked && !started:
+	switch asked, started := marks[rook.ReplaceRequested] != "", marks[rook.ReplaceInProgress] != ""; {
+	case w.rookVersion != "v1.21.0" || marks[rook.ReplaceReady] != "" || !asked && !started:
 	case !asked:
 		osd.In = true
-		delete(marks, rookInProgress)
-		delete(deployment.Labels, fenceLabel)
+		delete(marks, rook.ReplaceInProgress)
+		delete(deployment.Labels, rook.FenceLabel)
 	case !started:
-		marks[rookInProgress] = "true"
+		marks[rook.ReplaceInProgress] = "true"
 		fence(deployment)
 	case osd.In || osd.PGs > 0:
 		osd.In = false
 	case osd.Up:
 		deployment.Spec.Replicas = new(int32(0))
 	default:
-		osd.Freed, osd.UUID, marks[rookReady] = true, zeroUUID, "true"
+		osd.Freed, osd.UUID, marks[rook.ReplaceReady] = true, zeroUUID, "true"
 	}
 }
 

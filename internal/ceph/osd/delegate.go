@@ -52,7 +52,7 @@ func (p *pass) delegate(ctx context.Context) (step, error) {
 		p.destroyed()
 		return v1alpha1.StepDeselecting, nil
 	}
-	accepted := deployment.Annotations[rookInProgress] != ""
+	accepted := deployment.Annotations[rook.ReplaceInProgress] != ""
 	if ignored := !accepted && p.inStep() > rookPatience; ignored || p.spec.Force {
 		if ignored {
 			p.note("Rook did not take up the replacement, so Stowage did it")
@@ -61,7 +61,7 @@ func (p *pass) delegate(ctx context.Context) (step, error) {
 	}
 	if _, err := p.changeDeployment(ctx, func(d *appsv1.Deployment) {
 		metav1.SetMetaDataAnnotation(&d.ObjectMeta, RemovalKey, p.removal.Name)
-		metav1.SetMetaDataAnnotation(&d.ObjectMeta, rookRequest, fmt.Sprintf("yes-really-replace-osd-%d", p.spec.OSDID))
+		metav1.SetMetaDataAnnotation(&d.ObjectMeta, rook.ReplaceRequested, fmt.Sprintf("yes-really-replace-osd-%d", p.spec.OSDID))
 	}); err != nil {
 		return "", err
 	}
@@ -78,12 +78,12 @@ func (p *pass) delegate(ctx context.Context) (step, error) {
 // withdraw takes back our request to Rook, if we made one, and pauses until Rook has let go.
 func (p *pass) withdraw(ctx context.Context) error {
 	deployment, err := p.changeDeployment(ctx, func(d *appsv1.Deployment) {
-		delete(d.Annotations, rookRequest)
-		if d.Annotations[rookInProgress] == "" {
+		delete(d.Annotations, rook.ReplaceRequested)
+		if d.Annotations[rook.ReplaceInProgress] == "" {
 			delete(d.Annotations, RemovalKey)
 		}
 	})
-	if err == nil && deployment != nil && deployment.Annotations[rookInProgress] != "" {
+	if err == nil && deployment != nil && deployment.Annotations[rook.ReplaceInProgress] != "" {
 		return wait(pollRetry, ReasonWaitOnRook, "waiting for Rook to cancel its replacement of osd.%d", p.spec.OSDID)
 	}
 	return err

@@ -12,15 +12,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
-// Rook's marks on an OSD's Deployment.
-const (
-	fenceLabel = "ceph.rook.io/do-not-reconcile"
-	pvcLabel   = "ceph.rook.io/pvc"
-
-	rookRequest    = "osd.rook.io/replace"
-	rookInProgress = "osd.rook.io/replace-in-progress"
-	rookReady      = "osd.rook.io/replace-ready-for-swap"
-)
+// pvcLabel marks the Deployment of an OSD on a claim.
+const pvcLabel = "ceph.rook.io/pvc"
 
 // RemovalKey names the OSDRemoval that a Job works for, or that asked Rook to replace an OSD.
 const RemovalKey = "stowage.dev/osd-removal"
@@ -58,11 +51,11 @@ func rookOwns(deployment *appsv1.Deployment, removal string) bool {
 	if deployment == nil || deployment.Annotations[RemovalKey] == removal {
 		return false
 	}
-	return deployment.Annotations[rookRequest]+deployment.Annotations[rookInProgress]+deployment.Annotations[rookReady] != ""
+	return deployment.Annotations[rook.ReplaceRequested]+deployment.Annotations[rook.ReplaceInProgress]+deployment.Annotations[rook.ReplaceReady] != ""
 }
 
 func rookOwnsMessage(id int32) string {
-	return fmt.Sprintf("Rook's own flow is replacing osd.%d; let it finish, or remove the annotation %s from Deployment %s", id, rookRequest, deploymentName(id))
+	return fmt.Sprintf("Rook's own flow is replacing osd.%d; let it finish, or remove the annotation %s from Deployment %s", id, rook.ReplaceRequested, deploymentName(id))
 }
 
 // deployment returns the Deployment of this very OSD, or nil: its name passes to the next OSD that gets the id.
@@ -95,8 +88,8 @@ func (p *pass) changeDeployment(ctx context.Context, change func(*appsv1.Deploym
 // fence keeps Rook's reconciler off the Deployment. One that was already running
 // can undo this, so every pass does it again.
 func fence(deployment *appsv1.Deployment) {
-	if !metav1.HasLabel(deployment.ObjectMeta, fenceLabel) {
-		metav1.SetMetaDataLabel(&deployment.ObjectMeta, fenceLabel, "true")
+	if !metav1.HasLabel(deployment.ObjectMeta, rook.FenceLabel) {
+		metav1.SetMetaDataLabel(&deployment.ObjectMeta, rook.FenceLabel, "true")
 	}
 }
 

@@ -144,7 +144,7 @@ func staged(r *faults.Run) *world {
 			"Node":        {"spec.taints"},
 			"StorageNode": {"spec.claims", "spec.awaitingDisk", "spec.lights"},
 			"Deployment": {
-				"spec.replicas", "metadata.labels." + fenceLabel, "metadata.annotations." + rookRequest, "metadata.annotations." + RemovalKey, faults.Deletion,
+				"spec.replicas", "metadata.labels." + rook.FenceLabel, "metadata.annotations." + rook.ReplaceRequested, "metadata.annotations." + RemovalKey, faults.Deletion,
 			},
 		},
 		Restored:   []string{"CephCluster", "Deployment", "Node", "OSDRemoval", "StorageNode"},

@@ -26,7 +26,7 @@ func (m drainModel) record(id int32, uuid string) v1alpha1.OSDRecord {
 		DeviceClass:   node.Class, CrushWeight: int64(math.Round(node.Weight * WeightOne)), In: m.state[id].In == 1,
 	}
 	if deployment := subject.Deployment; osdUUID(deployment) == uuid {
-		record.Deployment = &v1alpha1.DeploymentRecord{Replicas: *deployment.Spec.Replicas, Fenced: metav1.HasLabel(deployment.ObjectMeta, fenceLabel)}
+		record.Deployment = &v1alpha1.DeploymentRecord{Replicas: *deployment.Spec.Replicas, Fenced: metav1.HasLabel(deployment.ObjectMeta, rook.FenceLabel)}
 		record.BlockPath = variable(deployment, "ROOK_BLOCK_PATH")
 		record.LVM = variable(deployment, "ROOK_CV_MODE") == "lvm"
 		record.Encrypted = deployment.Labels["encrypted"] == "true" || strings.Contains(record.BlockPath, "-dmcrypt")

@@ -167,7 +167,7 @@ func TestStoppingPutsEverythingBack(t *testing.T) {
 		"a stopped daemon":           {func(w *world) { w.ceph.unfound = 1 }, spec{Action: replace, Force: true}, ReasonNotSafe},
 		"one that was out and fenced": {func(w *world) {
 			w.ceph.osds[0].In, w.ceph.osds[0].PGs = false, 9
-			w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[fenceLabel] = "by-hand" })
+			w.editDeployment(0, func(d *appsv1.Deployment) { d.Labels[rook.FenceLabel] = "by-hand" })
 		}, spec{Action: remove}, ReasonDraining},
 	} {
 		t.Run(name, func(t *testing.T) {

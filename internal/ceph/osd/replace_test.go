@@ -219,7 +219,9 @@ func TestARookThatIgnoresTheRequestIsRelieved(t *testing.T) {
 
 func TestAnOSDThatRooksFlowOwnsIsLeftAlone(t *testing.T) {
 	w := newWorld(t, 3)
-	w.editDeployment(0, func(d *appsv1.Deployment) { d.Annotations = map[string]string{rookRequest: "yes-really-replace-osd-0"} })
+	w.editDeployment(0, func(d *appsv1.Deployment) {
+		d.Annotations = map[string]string{rook.ReplaceRequested: "yes-really-replace-osd-0"}
+	})
 	before := w.state()
 	w.ask(spec{Action: replace, Force: true})
 	w.until(0, ReasonOwnedByRook)

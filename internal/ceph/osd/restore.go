@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/ceph/rook"
 )
 
 // restore puts back the Deployment, the weight and the in state as they were recorded.
@@ -33,7 +34,7 @@ func (p *pass) restore(ctx context.Context) (step, error) {
 		if _, err := p.changeDeployment(ctx, func(d *appsv1.Deployment) {
 			d.Spec.Replicas = new(was.Replicas)
 			if !was.Fenced {
-				delete(d.Labels, fenceLabel)
+				delete(d.Labels, rook.FenceLabel)
 			}
 		}); err != nil {
 			return "", err

@@ -55,8 +55,8 @@ func (w *world) describeOSDs(say func(string, ...any)) {
 			maps.DeleteFunc(words, func(_ string, holds bool) bool { return !holds })
 			say("osd.%d %v weight %.0f", id, slices.Sorted(maps.Keys(words)), osd.Weight*WeightOne)
 		}
-		if deployment := w.deployment(id); deployment != nil && (*deployment.Spec.Replicas != 1 || metav1.HasLabel(deployment.ObjectMeta, fenceLabel) || len(deployment.Annotations) > 0) {
-			say("deployment %d replicas %d fence %q %v", id, *deployment.Spec.Replicas, deployment.Labels[fenceLabel], deployment.Annotations)
+		if deployment := w.deployment(id); deployment != nil && (*deployment.Spec.Replicas != 1 || metav1.HasLabel(deployment.ObjectMeta, rook.FenceLabel) || len(deployment.Annotations) > 0) {
+			say("deployment %d replicas %d fence %q %v", id, *deployment.Spec.Replicas, deployment.Labels[rook.FenceLabel], deployment.Annotations)
 		} else if osd := w.ceph.osds[id]; deployment != nil && (osd == nil || osd.UUID != osdUUID(deployment)) {
 			say("deployment %d runs an OSD that Ceph does not have", id)
 		}

@@ -30,7 +30,7 @@ func (r *Report) AddStowage(ctx context.Context, c client.Reader) error {
 	var deployments appsv1.DeploymentList
 	var daemonSets appsv1.DaemonSetList
 	for _, list := range []client.ObjectList{&deployments, &daemonSets} {
-		if err := c.List(ctx, list, client.InNamespace(installed.Namespace), client.MatchingLabels{"app.kubernetes.io/name": "stowage"}); err != nil {
+		if err := c.List(ctx, list, client.InNamespace(installed.Namespace), client.MatchingLabels{settings.NameLabel: settings.Name}); err != nil {
 			return fmt.Errorf("list Stowage's workloads: %w", err)
 		}
 	}

@@ -12,6 +12,15 @@ const (
 const (
 	OSDIDLabel   = "ceph-osd-id"
 	VersionLabel = "rook-version"
+	// FenceLabel keeps Rook from changing the Deployment.
+	FenceLabel = "ceph.rook.io/do-not-reconcile"
+)
+
+// The annotations of Rook's own flow for replacing an OSD, on its Deployment.
+const (
+	ReplaceRequested  = "osd.rook.io/replace"
+	ReplaceInProgress = "osd.rook.io/replace-in-progress"
+	ReplaceReady      = "osd.rook.io/replace-ready-for-swap"
 )
 
 // The variables by which an OSD's pod names its OSD, and a prepare Job's its devices.

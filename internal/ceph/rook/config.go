@@ -10,9 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// The value of the label "app" on Rook's operator, and the ConfigMap of its settings.
 const (
-	operatorName     = "rook-ceph-operator"
-	operatorConfig   = "rook-ceph-operator-config"
+	OperatorApp    = "rook-ceph-operator"
+	OperatorConfig = "rook-ceph-operator-config"
+)
+
+const (
 	hostnameSetting  = "ROOK_CUSTOM_HOSTNAME_LABEL"
 	operatorLabelKey = "rook.io/operator-namespace"
 )
@@ -33,18 +37,18 @@ func OperatorNamespace(ctx context.Context, c client.Reader, cluster Cluster) (s
 	return cluster.GetNamespace(), nil
 }
 
-// HostnameLabel is the Node label by which Rook pins pods. An empty operatorNamespace is found from the cluster.
+// HostnameLabel is the Node label by which Rook pins pods. An empty OperatorAppspace is found from the cluster.
 // A user who may not read the operator's settings gets Rook's default.
-func HostnameLabel(ctx context.Context, c client.Reader, operatorNamespace string, cluster Cluster) (string, error) {
-	if operatorNamespace == "" {
+func HostnameLabel(ctx context.Context, c client.Reader, OperatorAppspace string, cluster Cluster) (string, error) {
+	if OperatorAppspace == "" {
 		var err error
-		if operatorNamespace, err = OperatorNamespace(ctx, c, cluster); err != nil {
+		if OperatorAppspace, err = OperatorNamespace(ctx, c, cluster); err != nil {
 			return "", err
 		}
 	}
-	label, err := operatorSetting(ctx, c, operatorNamespace, hostnameSetting)
+	label, err := operatorSetting(ctx, c, OperatorAppspace, hostnameSetting)
 	if err != nil {
-		return "", fmt.Errorf("read the settings of Rook's operator in namespace %s: %w", operatorNamespace, err)
+		return "", fmt.Errorf("read the settings of Rook's operator in namespace %s: %w", OperatorAppspace, err)
 	}
 	return cmp.Or(label, corev1.LabelHostname), nil
 }
@@ -53,7 +57,7 @@ func HostnameLabel(ctx context.Context, c client.Reader, operatorNamespace strin
 // which is where the Helm chart puts some.
 func operatorSetting(ctx context.Context, c client.Reader, namespace, name string) (string, error) {
 	var config corev1.ConfigMap
-	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: operatorConfig}, &config)
+	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: OperatorConfig}, &config)
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 		return "", err
 	}
@@ -61,7 +65,7 @@ func operatorSetting(ctx context.Context, c client.Reader, namespace, name strin
 		return value, nil
 	}
 	var operators corev1.PodList
-	err = c.List(ctx, &operators, client.InNamespace(namespace), client.MatchingLabels{"app": operatorName})
+	err = c.List(ctx, &operators, client.InNamespace(namespace), client.MatchingLabels{"app": OperatorApp})
 	if err != nil && !apierrors.IsForbidden(err) {
 		return "", err
 	}

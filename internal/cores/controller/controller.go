@@ -64,7 +64,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.CoreLayout{}, all, builder.WithPredicates(reconcile.SpecChanged)).
 		Watches(&v1alpha1.StorageNode{}, all, builder.WithPredicates(cores)).
 		Watches(&corev1.Node{}, all, builder.WithPredicates(labelled)).
-		Watches(&appsv1.DaemonSet{}, all, builder.WithPredicates(with("app.kubernetes.io/component", keeper.Component))).
+		Watches(&appsv1.DaemonSet{}, all, builder.WithPredicates(with(settings.ComponentLabel, keeper.Component))).
 		// Rook's kinds may not exist yet, so a new cluster is noticed by its first OSD.
 		Watches(&appsv1.Deployment{}, all, builder.WithPredicates(with("app", "rook-ceph-osd"), reconcile.SpecChanged)).
 		Complete(r)
