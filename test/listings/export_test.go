@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
+	"github.com/stowage-dev/stowage/internal/overview"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
 

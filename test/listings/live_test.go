@@ -16,7 +16,7 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
+	"github.com/stowage-dev/stowage/internal/overview"
 	"github.com/stowage-dev/stowage/test/shared"
 )
 

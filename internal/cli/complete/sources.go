@@ -14,9 +14,9 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/osd"
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
 	"github.com/stowage-dev/stowage/internal/ceph/spec"
+	"github.com/stowage-dev/stowage/internal/overview"
 )
 
 var (

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/cli/cmdenv"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/overview"
 )
 
 type lsOptions struct {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/cli/output"
+	"github.com/stowage-dev/stowage/internal/overview"
 	"github.com/stowage-dev/stowage/internal/size"
 )
 

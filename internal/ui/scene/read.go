@@ -15,8 +15,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/osd"
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/overview"
 )
 
 // Source is a cluster to read scenes from.

@@ -19,8 +19,8 @@ import (
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
 	"github.com/stowage-dev/stowage/internal/ceph/osd"
-	"github.com/stowage-dev/stowage/internal/ceph/overview"
 	"github.com/stowage-dev/stowage/internal/ceph/rook"
+	"github.com/stowage-dev/stowage/internal/overview"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 	"github.com/stowage-dev/stowage/test/rookpods"
 )
