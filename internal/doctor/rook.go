@@ -14,8 +14,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/kube"
 )
 
-const pauseLabel = "do_not_reconcile"
-
 var kernelName = regexp.MustCompile(`^(/dev/)?(sd[a-z]+|vd[a-z]+|nvme\d+n\d+p?)\d*$`)
 
 func checkRook(s *State, r *Result) {
@@ -54,9 +52,9 @@ func checkSettings(r *Result, c *Cluster) {
 		c.patch(r.found(Warning, "RookRemovesOSDs", c.String(), "removeOSDsIfOutAndSafeToRemove is true, so Rook would delete an OSD's Deployment in mid-removal, and Stowage starts none"),
 			"removeOSDsIfOutAndSafeToRemove", "false")
 	}
-	if c.GetLabels()[pauseLabel] == "true" {
-		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", pauseLabel).
-			fix("Take the label off:", c.kubectl("label", pauseLabel+"-")...)
+	if c.GetLabels()[rook.PauseLabel] == "true" {
+		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", rook.PauseLabel).
+			fix("Take the label off:", c.kubectl("label", rook.PauseLabel+"-")...)
 	}
 	if spec.Network.Provider == "multus" {
 		r.found(Note, "Multus", c.String(), "it uses Multus, and Stowage's Ceph client has only the pod network").

@@ -16,6 +16,9 @@ const (
 	FenceLabel = "ceph.rook.io/do-not-reconcile"
 )
 
+// PauseLabel makes Rook ignore changes to one of its resources.
+const PauseLabel = "do_not_reconcile"
+
 // The annotations of Rook's own flow for replacing an OSD, on its Deployment.
 const (
 	ReplaceRequested  = "osd.rook.io/replace"

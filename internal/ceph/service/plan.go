@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// pauseLabel makes Rook ignore changes to an object.
-	pauseLabel = "do_not_reconcile"
-
 	usualNFSPort = 2049
 
 	nfsPort field = "spec.server.port"
@@ -148,7 +145,7 @@ func (p *planner) pause(before *unstructured.Unstructured) error {
 	changed := !same(before, p.object)
 	if p.kind.inCluster() {
 		if changed && isPaused(before) {
-			p.warnf("Rook ignores this change while %s has the label %s", describe(before), pauseLabel)
+			p.warnf("Rook ignores this change while %s has the label %s", describe(before), rook.PauseLabel)
 		}
 		return nil
 	}
@@ -163,14 +160,14 @@ func (p *planner) pause(before *unstructured.Unstructured) error {
 }
 
 func isPaused(object *unstructured.Unstructured) bool {
-	return object.GetLabels()[pauseLabel] == "true"
+	return object.GetLabels()[rook.PauseLabel] == "true"
 }
 
 func setPaused(object *unstructured.Unstructured, paused bool) {
 	switch {
 	case paused:
-		object.SetLabels(withEntry(object.GetLabels(), pauseLabel, "true"))
+		object.SetLabels(withEntry(object.GetLabels(), rook.PauseLabel, "true"))
 	case isPaused(object):
-		object.SetLabels(withEntry(object.GetLabels(), pauseLabel, ""))
+		object.SetLabels(withEntry(object.GetLabels(), rook.PauseLabel, ""))
 	}
 }
