@@ -2,7 +2,6 @@ package nodetask
 
 import (
 	"context"
-	"strings"
 )
 
 // An Action is a task that has passed its checks. Making one changes nothing;
@@ -16,8 +15,3 @@ const (
 	// FailedPrefix says that the work had begun. Every task can be run again.
 	FailedPrefix = "failed part-way: "
 )
-
-// Refused tells whether the task's last run failed before it touched anything.
-func (s Status) Refused() bool {
-	return s.State == Failed && strings.HasPrefix(s.Output, RefusedPrefix)
-}

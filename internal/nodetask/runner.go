@@ -29,7 +29,6 @@ const (
 type Status struct {
 	State  State
 	Output string
-	Labels map[string]string
 }
 
 // Runner starts, reads and deletes the Jobs of one installation.
@@ -54,7 +53,7 @@ func (r Runner) Status(ctx context.Context, name string) (Status, error) {
 	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: r.Settings.Namespace, Name: name}, &job); err != nil {
 		return Status{State: NotFound}, client.IgnoreNotFound(err)
 	}
-	status := Status{State: Running, Labels: job.Labels}
+	status := Status{State: Running}
 	failure := JobFailure(&job)
 	switch {
 	case job.DeletionTimestamp != nil:

@@ -129,7 +129,7 @@ func TestThePlannerKnowsHowMuchTheClusterGrows(t *testing.T) {
 		cluster.Object["spec"] = map[string]any{"storage": map[string]any{"nodes": []any{}}}
 		before, plan := cluster.Bytes(), drivegroup.NewPlan(w).Groups[0]
 		for _, h := range plan.Hosts {
-			if cluster.AddDevices(h.Host.Host, h.Handover()...) != nil || plan.Group.Spec.Encrypted && cluster.Encrypt(h.Host.Host) != nil {
+			if cluster.AddDevices(h.Host.Host, h.Handover()...) != nil || plan.Group.Spec.Encrypted && encrypt(cluster, h.Host.Host) != nil {
 				t.Fatal("cannot list the disks")
 			}
 		}

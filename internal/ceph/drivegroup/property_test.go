@@ -127,7 +127,7 @@ func carryOut(t *rapid.T, w drivegroup.World, plan drivegroup.Plan, cluster rook
 				if err := cluster.AddDevices(h.Host.Host, devices...); err != nil {
 					t.Fatal(err)
 				}
-				if g.Group.Spec.Encrypted && cluster.Encrypt(h.Host.Host) != nil {
+				if g.Group.Spec.Encrypted && encrypt(cluster, h.Host.Host) != nil {
 					t.Fatal("cannot encrypt")
 				}
 			}
@@ -194,4 +194,8 @@ func TestAGroupSurvivesItsExport(t *testing.T) {
 			t.Fatal(err, cmp.Diff(&g, again))
 		}
 	})
+}
+
+func encrypt(cluster rook.Cluster, host rook.Host) error {
+	return cluster.EditStorage(func(e *rook.StorageEditor) error { return e.Encrypt(host) })
 }

@@ -60,11 +60,6 @@ func (c Cluster) RemoveDevice(host Host, disk *v1alpha1.Disk) error {
 	return c.EditStorage(func(e *StorageEditor) error { return e.RemoveDevice(host, disk) })
 }
 
-// Encrypt is the editor's, for one host.
-func (c Cluster) Encrypt(host Host) error {
-	return c.EditStorage(func(e *StorageEditor) error { return e.Encrypt(host) })
-}
-
 // AddDevices names more disks for a host.
 func (e *StorageEditor) AddDevices(host Host, devices ...Device) error {
 	return e.editNode(host, func(node *nodeEntry) error {

@@ -104,7 +104,11 @@ func drawSpec(t *rapid.T, k kind) spec.Service {
 		s.ID = "x"
 	}
 	if k.config != "" {
-		s.Config = rapid.MapOfN(rapid.SampledFrom([]string{"a", "b"}), rapid.SampledFrom([]spec.Scalar{spec.Number(1), spec.Text("on")}), 0, 2).Draw(t, "config")
+		var number spec.Scalar
+		if err := number.UnmarshalJSON([]byte("1")); err != nil {
+			t.Fatal(err)
+		}
+		s.Config = rapid.MapOfN(rapid.SampledFrom([]string{"a", "b"}), rapid.SampledFrom([]spec.Scalar{number, spec.Text("on")}), 0, 2).Draw(t, "config")
 	}
 	switch port := rapid.SampledFrom([]int32{0, 2049, 8443}).Draw(t, "port"); k.typ {
 	case spec.TypeRGW:

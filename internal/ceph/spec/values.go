@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 )
 
 // Scalar is text, a number or a boolean. Ceph exports such a value with the type it came with.
@@ -15,9 +14,6 @@ type Scalar struct {
 
 // Text makes a Scalar of text.
 func Text(s string) Scalar { return Scalar{text: s} }
-
-// Number makes a Scalar of a whole number.
-func Number(n int64) Scalar { return Scalar{text: strconv.FormatInt(n, 10), bare: true} }
 
 // String is the value without quotes.
 func (s Scalar) String() string { return s.text }
