@@ -1,4 +1,4 @@
-// Package nodetask runs everything that changes a disk or a light, as a short Job pinned to one node.
+// Package nodetask runs a task that changes a disk or a light, as a short Job pinned to one node.
 package nodetask
 
 import (
