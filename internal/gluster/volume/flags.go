@@ -14,7 +14,7 @@ const (
 
 	// writeThroughFlag has each write report its own failure. Write-behind tells only the next close
 	// of the file, and a later fsync succeeds. Any program that we start closes all our files.
-	writeThroughFlag = "--xlator-option=*-write-behind.pass-through=off"
+	writeThroughFlag = "--xlator-option=*-write-behind.pass-through=on"
 )
 
 // MountFlags are for the client of a Store that makes and copies volumes.

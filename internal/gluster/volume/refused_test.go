@@ -13,6 +13,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 // startPrograms does so until the test ends. Each inherits our open files, and closes them as it starts.
@@ -34,17 +35,33 @@ func TestARefusedWriteIsReportedThoughAnotherProcessClosesTheFile(t *testing.T) 
 	pool, store := newPool(t, v1alpha1.PoolReplica3, 3)
 	source, node := create(t, store, "source", volume.Directory, 2*mib), mount(t, pool)
 	must(t, writeAt(store.Path(source)+"/file", random(mib), 0))
+
+	switched := volume.Store{Root: pool.Follow(t, store.MountFlags()...), Layout: store.Layout}
+	pool.Volume.Spec.Options["performance.read-ahead"] = "on"
+	pool.Publish(t)
+	expect.Eventually(t, "the mount to switch graphs", func() error {
+		_, err := os.Stat(switched.Root + "/.meta/graphs/active/" + pool.Object.Name + "-read-ahead")
+		return err
+	})
+
 	pool.Volume.Spec.Options["performance.write-behind"] = "off"
 	pool.Publish(t)
 	tuned := mount(t, pool)
+	copiers := map[string]volume.Store{
+		"to a copy":                        store,
+		"to a copy, after a switch":        switched,
+		"to a copy, with write-behind off": mount(t, pool, store.MountFlags()...),
+	}
 	startPrograms(t)
 
-	t.Run("to a copy", func(t *testing.T) {
-		clone := volume.Record{Name: "clone", Kind: volume.Directory, SizeBytes: mib}
-		if _, err := store.Create(clone, &volume.Source{Store: store, Record: source}); !errors.Is(err, syscall.EDQUOT) {
-			t.Errorf("a clone that does not fit gave %v", err)
-		}
-	})
+	for name, copier := range copiers {
+		t.Run(name, func(t *testing.T) {
+			clone := volume.Record{Name: volume.NameFor(name), Kind: volume.Directory, SizeBytes: mib}
+			if _, err := copier.Create(clone, &volume.Source{Store: copier, Record: source}); !errors.Is(err, syscall.EDQUOT) {
+				t.Errorf("a clone that does not fit gave %v", err)
+			}
+		})
+	}
 	small := create(t, store, "small", volume.Directory, 16<<10)
 	for name, c := range map[string]struct {
 		dir   string
