@@ -141,6 +141,12 @@ func request(name string, kind volume.Kind, size int64) *csi.CreateVolumeRequest
 	return r
 }
 
+func cloneOf(source *csi.Volume, name string, size int64) *csi.CreateVolumeRequest {
+	r := request(name, kindOf(source), size)
+	r.VolumeContentSource = &csi.VolumeContentSource{Type: &csi.VolumeContentSource_Volume{Volume: &csi.VolumeContentSource_VolumeSource{VolumeId: source.VolumeId}}}
+	return r
+}
+
 func (d *driver) create(r *csi.CreateVolumeRequest) *csi.Volume {
 	d.t.Helper()
 	made, err := d.CreateVolume(d.t.Context(), r)

@@ -57,13 +57,23 @@ func TestEachKindGrowsInUseMovesAndIsCloned(t *testing.T) {
 		}
 		must(t, b.stop(name, v))
 
-		r := request(name+"-clone", kind, 500*mib)
-		r.VolumeContentSource = &csi.VolumeContentSource{Type: &csi.VolumeContentSource_Volume{Volume: &csi.VolumeContentSource_VolumeSource{VolumeId: v.VolumeId}}}
-		clone := d.create(r)
+		clone := d.create(cloneOf(v, name+"-clone", 500*mib))
 		a.mustStart(name, v)
 		if path = a.mustStart(name+"-clone", clone); !holds(fileIn(path, clone), data) || a.total(clone, path) < before+190*mib {
 			t.Errorf("the clone of the %s differs, or has only %d bytes", kind, a.total(clone, path))
 		}
+	}
+}
+
+func TestACloneIsMountedReadOnlyHoweverItsOptionsAreWritten(t *testing.T) {
+	d := newDriver(t, v1alpha1.PoolReplica1, 1)
+	a, source := d.newHost("a"), d.create(request("source", volume.Image, 300*mib))
+	clone := d.create(cloneOf(source, "clone", 400*mib))
+	for _, options := range [][]string{{"noatime", "ro"}, {"noatime,ro"}} {
+		if _, err := write(a.mustStart("pod", clone, options...)+"/file", 1); !errors.Is(err, syscall.EROFS) {
+			t.Errorf("with %q a write gave %v", options, err)
+		}
+		must(t, a.stop("pod", clone))
 	}
 }
 

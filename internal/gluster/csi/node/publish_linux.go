@@ -25,15 +25,21 @@ var bindOptions = map[string]uintptr{
 	"rw": 0, "defaults": 0,
 }
 
+// mountOptions lists them one by one. An entry of a class's mountOptions may hold several.
+func mountOptions(capability *csi.VolumeCapability) (options []string) {
+	for _, entry := range capability.GetMount().GetMountFlags() {
+		options = append(options, strings.Split(entry, ",")...)
+	}
+	return options
+}
+
 func bindFlags(request *csi.NodePublishVolumeRequest, kind volume.Kind) (flags uintptr, err error) {
-	for _, options := range request.GetVolumeCapability().GetMount().GetMountFlags() {
-		for option := range strings.SplitSeq(options, ",") {
-			flag, known := bindOptions[option]
-			if !known && kind != volume.Image { // an image's file system has had the others
-				return 0, rpc.Invalidf("a directory volume cannot take the mount option %q; it takes ro, nosuid, nodev, noexec, noatime, nodiratime and relatime", option)
-			}
-			flags |= flag
+	for _, option := range mountOptions(request.GetVolumeCapability()) {
+		flag, known := bindOptions[option]
+		if !known && kind != volume.Image { // an image's file system has had the others
+			return 0, rpc.Invalidf("a directory volume cannot take the mount option %q; it takes ro, nosuid, nodev, noexec, noatime, nodiratime and relatime", option)
 		}
+		flags |= flag
 	}
 	switch request.GetVolumeCapability().GetAccessMode().GetMode() {
 	case csi.VolumeCapability_AccessMode_SINGLE_NODE_READER_ONLY, csi.VolumeCapability_AccessMode_MULTI_NODE_READER_ONLY:

@@ -65,7 +65,7 @@ func (s *Service) stage(ctx context.Context, found located, staging string, capa
 	if a.HolderUID, err = s.Cluster.NodeUID(ctx); err != nil {
 		return a, fmt.Errorf("read Node %s: %w", s.Node, err)
 	}
-	if err := s.take(&a, found, capability.GetMount().GetMountFlags()); err != nil {
+	if err := s.take(&a, found, mountOptions(capability)); err != nil {
 		return a, errors.Join(err, s.unstage(a))
 	}
 	return a, nil
