@@ -29,7 +29,7 @@ const (
 // MountFlags are for a Mover's client. It looks up each name, which is what
 // copies a directory to a new set, and remembers few of them.
 func MountFlags() []string {
-	return []string{volume.QuotaClientFlag, volume.NoDevicesFlag, "--acl", volume.PlainListingFlag, "--lru-limit=2048"}
+	return []string{volume.QuotaClientFlag, volume.NoDevicesFlag, volume.ACLFlag, volume.PlainListingFlag, "--lru-limit=2048"}
 }
 
 // Mover carries out a Task.

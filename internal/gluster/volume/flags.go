@@ -12,6 +12,9 @@ const (
 	// NoDevicesFlag keeps a device file in a volume that is copied from opening a disk of this node.
 	NoDevicesFlag = "--fuse-mountopts=nodev,nosuid"
 
+	// ACLFlag lets it copy access control lists. Without it they are listed, and cannot be read.
+	ACLFlag = "--acl"
+
 	// writeThroughFlag has each write report its own failure. Write-behind tells only the next close
 	// of the file, and a later fsync succeeds. Any program that we start closes all our files.
 	writeThroughFlag = "--xlator-option=*-write-behind.pass-through=on"
@@ -19,7 +22,7 @@ const (
 
 // MountFlags are for the client of a Store that makes and copies volumes.
 func (l Layout) MountFlags() []string {
-	flags := []string{NoDevicesFlag, writeThroughFlag}
+	flags := []string{NoDevicesFlag, ACLFlag, writeThroughFlag}
 	if l.Sets > 0 {
 		flags = append(flags, QuotaClientFlag, PlainListingFlag)
 	}

@@ -3,6 +3,8 @@
 package volume_test
 
 import (
+	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -135,6 +137,24 @@ func TestACloneOfADirectoryKeepsWhatUsersCanSee(t *testing.T) {
 	}
 	expectAt(t, to+"/twin", data, 0)
 	expectAt(t, to+"/sparse", data, 100*mib)
+}
+
+// An adopted volume, or one of an External pool, may have been written through a mount with --acl.
+func TestACloneKeepsAccessControlLists(t *testing.T) {
+	t.Parallel()
+	const attribute = "system.posix_acl_access"
+	// user::rw-, user:1000:rw-, group::---, mask::rw-, other::---
+	list, err := hex.DecodeString("02000000" + "01000600ffffffff" + "02000600e8030000" + "04000000ffffffff" + "10000600ffffffff" + "20000000ffffffff")
+	must(t, err)
+	pool, store := newPool(t, v1alpha1.PoolReplica1, 1)
+	source, theirs := create(t, store, "source", volume.Directory, mib), mount(t, pool, "--acl")
+	must(t, errors.Join(writeAt(theirs.Path(source)+"/file", random(10), 0), unix.Setxattr(theirs.Path(source)+"/file", attribute, list, 0)))
+	clone, err := store.Create(volume.Record{Name: "clone", Kind: volume.Directory, SizeBytes: mib}, &volume.Source{Store: store, Record: source})
+	must(t, err)
+	got := make([]byte, len(list))
+	if _, err := unix.Getxattr(theirs.Path(clone)+"/file", attribute, got); err != nil || !bytes.Equal(got, list) {
+		t.Errorf("the clone's list is %x (error %v)", got, err)
+	}
 }
 
 func TestADeviceFileInAVolumeCannotBeOpened(t *testing.T) {
