@@ -13,6 +13,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -24,37 +25,33 @@ const (
 	dirtyCounts, dirtyWidth = 2, 8
 )
 
-func blameAttribute(stamp Stamp, index int) string {
-	return "trusted.afr." + volfile.ClientName(stamp.Pool, index)
-}
-
 // mark has this brick hold all of another to be missing, and checks that the mark stays.
 //
 // It writes what Gluster's trusted.replace-brick would. That needs a mount with quorum,
 // leaves the tiebreaker out, and reports success when only one brick has the mark.
 func mark(root string, own Stamp, index int) error {
 	set := index / own.SetSize
-	target, attribute, counts, width := root, blameAttribute(own, index), blameCounts, blameWidth
+	target, attribute, counts, width := root, BlameAttribute(own.Pool, index), blameCounts, blameWidth
 	switch {
 	case own.Index == volfile.Tiebreaker:
-		target = filepath.Join(root, "trusted.afr."+volfile.TiebreakerName(own.Pool, set))
+		target = filepath.Join(root, blamePrefix+volfile.TiebreakerName(own.Pool, set))
 	case index == own.Index || set != own.Index/own.SetSize:
 		return fmt.Errorf("%s is not another brick of its set, as far as it knows", Name(index))
 	case own.Type == v1alpha1.PoolDisperse:
 		attribute, counts, width = dirtyAttribute, dirtyCounts, dirtyWidth
 	}
-	value := make([]byte, counts*width)
-	if _, err := unix.Getxattr(target, attribute, value); err != nil && !errors.Is(err, unix.ENODATA) {
-		return fmt.Errorf("read %s of %s: %w", attribute, target, err)
+	value, err := readCounts(target, attribute, counts*width)
+	if err != nil {
+		return err
 	}
 	// A high bit outlasts the decrements of writes that are under way.
 	for count := range slices.Chunk(value, width) {
 		count[width-2] |= 1
 	}
-	if err := unix.Setxattr(target, attribute, value, 0); err != nil {
-		return fmt.Errorf("set %s on %s: %w", attribute, target, err)
+	if err := xattr.At(target).Set(attribute, value); err != nil {
+		return err
 	}
-	gfid, err := uuidAttribute(target, gfidAttribute)
+	gfid, err := uuidAttribute(target, GFIDAttribute)
 	if err != nil {
 		return err
 	}
@@ -68,27 +65,38 @@ func mark(root string, own Stamp, index int) error {
 	}
 	// The server takes no lock that we could share, and may have been about to write the old value back.
 	time.Sleep(settleTime)
-	_, readErr := unix.Getxattr(target, attribute, value)
+	value, readErr := readCounts(target, attribute, counts*width)
 	_, statErr := os.Stat(entry)
 	for count := range slices.Chunk(value, width) {
-		if readErr != nil || statErr != nil || slices.Max(count[:width-1]) == 0 {
+		if readErr != nil || statErr != nil || !Blames(count[:width-1]) {
 			return errors.Join(errors.New("the mark did not stay"), readErr, statErr)
 		}
 	}
 	return nil
 }
 
+// readCounts returns size bytes even if it fails. What is not set counts as zero.
+func readCounts(path, attribute string, size int) ([]byte, error) {
+	counts := make([]byte, size)
+	value, err := xattr.At(path).Get(attribute)
+	if copy(counts, value) < len(value) {
+		return counts, fmt.Errorf("%s of %s is longer than %d bytes", attribute, path, size)
+	} else if xattr.Unset(err) {
+		return counts, nil
+	}
+	return counts, err
+}
+
 // vouch fails if this brick holds any file of these bricks to be behind.
 func vouch(root string, own Stamp, indexes []int) error {
-	value := make([]byte, blameCounts*blameWidth)
 	return walkIndex(root, func(gfid string) error {
 		for _, index := range indexes {
-			n, err := unix.Getxattr(filepath.Join(root, metaDir, gfid[:2], gfid[2:4], gfid), blameAttribute(own, index), value)
+			counts, err := xattr.At(HandlePath(root, gfid)).Get(BlameAttribute(own.Pool, index))
 			switch {
-			case errors.Is(err, unix.ENODATA), errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
+			case xattr.Unset(err), errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ELOOP):
 			case err != nil:
-				return fmt.Errorf("read the blame of file %s: %w", gfid, err)
-			case n > 0 && slices.Max(value[:n]) > 0:
+				return err
+			case Blames(counts):
 				return fmt.Errorf("%s lacks writes to some files", Name(index))
 			}
 		}

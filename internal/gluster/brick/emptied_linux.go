@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	rootGFID = "00000000-0000-0000-0000-000000000001"
-
 	sampleSize = 32
 	// sampleDirs bounds the search in a brick whose files have mostly been deleted.
 	sampleDirs     = 2048
@@ -75,14 +73,14 @@ func (h *handles) mostlyOrphans(root string) bool {
 		return false
 	}
 	// A heal moves a deleted tree to the landfill, and removes its handles later.
-	dumped, _ := firstNames(filepath.Join(root, metaDir, "landfill"), 1)
+	dumped, _ := firstNames(filepath.Join(root, MetaDir, "landfill"), 1)
 	return len(dumped) == 0
 }
 
 func sampleHandles(root string) (sample []string) {
 	visited := 0
 	var lastChange time.Time
-	for _, first := range hashDirs(filepath.Join(root, metaDir)) {
+	for _, first := range hashDirs(filepath.Join(root, MetaDir)) {
 		for _, second := range hashDirs(first) {
 			if dir, err := os.Stat(second); err == nil && dir.ModTime().After(lastChange) {
 				lastChange = dir.ModTime()
@@ -90,7 +88,7 @@ func sampleHandles(root string) (sample []string) {
 			// A failing disk shows in the look at the stamp.
 			names, _ := firstNames(second, sampleSize)
 			for _, name := range names {
-				if name != rootGFID {
+				if name != RootGFID {
 					sample = append(sample, filepath.Join(second, name))
 				}
 			}

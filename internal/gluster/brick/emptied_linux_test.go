@@ -16,7 +16,7 @@ func TestAFewOldOrphansDoNotMakeABrickEmptied(t *testing.T) {
 		refused   bool
 	}{{2, time.Hour, false}, {2, time.Minute, true}, {maxLeftovers + 1, time.Hour, true}} {
 		root := t.TempDir()
-		dir := filepath.Join(root, metaDir, "ab", "cd")
+		dir := filepath.Join(root, MetaDir, "ab", "cd")
 		err := os.MkdirAll(dir, 0o700)
 		for i := range c.orphans {
 			err = errors.Join(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), nil, 0o600))

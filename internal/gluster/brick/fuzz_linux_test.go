@@ -85,7 +85,7 @@ func FuzzStampAndLedger(f *testing.F) {
 	f.Add([]byte("null"), []byte(`{"told":null,"behind":"x"}`))
 	root := f.TempDir()
 	f.Fuzz(func(t *testing.T, stamp, ledger []byte) {
-		if err := errors.Join(os.MkdirAll(filepath.Join(root, metaDir), 0o700),
+		if err := errors.Join(os.MkdirAll(filepath.Join(root, MetaDir), 0o700),
 			os.WriteFile(filepath.Join(root, stampFile), stamp, 0o600), os.WriteFile(filepath.Join(root, ledgerFile), ledger, 0o600)); err != nil {
 			t.Fatal(err)
 		}
@@ -112,7 +112,7 @@ func FuzzStampAndLedger(f *testing.F) {
 func TestGiantRecordsOnABrickAreRefused(t *testing.T) {
 	capped.Run(t, func() {
 		root := t.TempDir()
-		if err := os.Mkdir(filepath.Join(root, metaDir), 0o700); err != nil {
+		if err := os.Mkdir(filepath.Join(root, MetaDir), 0o700); err != nil {
 			t.Fatal(err)
 		}
 		capped.Giant(t, filepath.Join(root, stampFile))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -32,8 +31,6 @@ func countIndex(root string) (count int64, err error) {
 	return count, err
 }
 
-func indexDir(root string) string { return filepath.Join(root, metaDir, "indices", "xattrop") }
-
 // walkIndex visits the gfid of each file that is noted for healing, and holds few in memory.
 func walkIndex(root string, visit func(gfid string) error) error {
 	index, err := os.Open(indexDir(root))
@@ -49,7 +46,7 @@ func walkIndex(root string, visit func(gfid string) error) error {
 			return err
 		}
 		for _, name := range names {
-			if len(name) != len(rootGFID) {
+			if len(name) != len(RootGFID) {
 				continue
 			}
 			if err := visit(name); err != nil {

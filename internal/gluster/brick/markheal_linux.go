@@ -15,6 +15,7 @@ import (
 
 	"github.com/stowage-dev/stowage/internal/bounded"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -23,12 +24,12 @@ const (
 	// restoreDelay outlasts the sweep that would put the mark back.
 	restoreDelay = 15 * time.Minute
 	// liftedDir has a note for each mark that may need restoring.
-	liftedDir = ".glusterfs/stowage-lifted"
+	liftedDir = MetaDir + "/stowage-lifted"
 )
 
 var refusedHeal = regexp.MustCompile(`^\[[^]]+\] E (?:\[MSGID: \d+\] )?\[[^]]+:server4_removexattr_resume\] \S+ (.+): removal of namespace is not allowed`)
 
-var gfidPath = regexp.MustCompile(`^<gfid:(([0-9a-f]{2})([0-9a-f]{2})[-0-9a-f]{32})>$`)
+var gfidPath = regexp.MustCompile(`^<gfid:([0-9a-f]{4}[-0-9a-f]{32})>$`)
 
 // markLifter lets the directory at the top of a quota heal.
 //
@@ -63,7 +64,7 @@ func (m *markLifter) refused(message []byte) string {
 		return ""
 	}
 	if id := gfidPath.FindStringSubmatch(string(found[1])); id != nil {
-		return filepath.Join(m.root, ".glusterfs", id[2], id[3], id[1])
+		return HandlePath(m.root, id[1])
 	}
 	return filepath.Join(m.root, filepath.Clean("/"+string(found[1])))
 }
@@ -75,7 +76,7 @@ func (m *markLifter) lift(dir string) {
 		defer m.mu.Unlock()
 		delete(m.due, dir)
 	}()
-	if _, err := unix.Getxattr(dir, volume.MarkAttribute, nil); err != nil {
+	if _, err := xattr.At(dir).Get(volume.MarkAttribute); err != nil {
 		return // it is gone, or has no mark
 	}
 	// A heal matters more than a quota, so a brick too full for the note goes on.
@@ -117,7 +118,7 @@ func (m *markLifter) restore(now time.Time) {
 		}
 		inside, err := bounded.ReadFile(note, maxRecord)
 		if err == nil && len(inside) > 0 {
-			err = unix.Setxattr(filepath.Join(m.root, string(inside)), volume.MarkAttribute, []byte("true"), unix.XATTR_CREATE)
+			err = xattr.At(filepath.Join(m.root, string(inside))).Create(volume.MarkAttribute, []byte("true"))
 		}
 		if markIsBack, gone := errors.Is(err, unix.EEXIST), errors.Is(err, unix.ENOENT); err == nil || markIsBack || gone {
 			_ = os.Remove(note) // or it is done again

@@ -7,14 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/stowage-dev/stowage/internal/gluster/durable"
 )
 
 const (
-	ledgerFile = metaDir + "/stowage-peers.json"
+	ledgerFile = MetaDir + "/stowage-peers.json"
 
 	peerPatience = time.Second
 	peerInterval = 3 * time.Second
@@ -101,28 +102,5 @@ func writeLedger(root string, before, after *Ledger) error {
 	if err := errors.Join(oldErr, err); err != nil || bytes.Equal(old, text) {
 		return err
 	}
-	return replaceFile(filepath.Join(root, ledgerFile), text)
-}
-
-// replaceFile leaves the old or the new text after a crash, and the new once it returns.
-func replaceFile(path string, text []byte) error {
-	next := path + ".new"
-	if err := os.WriteFile(next, text, 0o600); err != nil {
-		return err
-	}
-	if err := syncFile(next); err != nil {
-		return err
-	}
-	if err := os.Rename(next, path); err != nil {
-		return err
-	}
-	return syncFile(filepath.Dir(path))
-}
-
-func syncFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return durable.Replace(filepath.Join(root, ledgerFile), text)
 }

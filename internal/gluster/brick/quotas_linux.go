@@ -10,14 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
-	quotasPath    = "/quotas"
-	usedAttribute = "trusted.gfs.squota.size"
+	quotasPath = "/quotas"
 	// quotaDepth is that of Kadalu's volumes, which lie deepest.
 	quotaDepth = 4
 	// askQuotas is signed by a brick that wants another's quotas, whose paths name the volumes.
@@ -37,11 +35,12 @@ func listQuotas(root string) (quotas []quota, err error) {
 			return ignoreAbsent(err)
 		}
 		dir := strings.TrimPrefix(path, root+"/")
-		if limit := textAttribute(path, volume.LimitAttribute); limit != "" {
-			quotas = append(quotas, quota{dir, limit, textAttribute(path, usedAttribute)})
+		if limit, _ := xattr.At(path).Get(volume.LimitAttribute); len(limit) > 0 { // most have none
+			used, _ := xattr.At(path).Get(volume.UsedAttribute) // or it has not been saved yet
+			quotas = append(quotas, quota{dir, string(limit), string(used)})
 			return fs.SkipDir
 		}
-		if dir == metaDir || strings.Count(dir, "/")+1 == quotaDepth {
+		if dir == MetaDir || strings.Count(dir, "/")+1 == quotaDepth {
 			return fs.SkipDir
 		}
 		return nil
@@ -54,13 +53,6 @@ func ignoreAbsent(err error) error {
 		return nil
 	}
 	return err
-}
-
-// textAttribute is empty if the attribute cannot be read.
-func textAttribute(path, name string) string {
-	value := make([]byte, 32)
-	n, _ := unix.Getxattr(path, name, value)
-	return string(value[:max(n, 0)])
 }
 
 func fetchQuotas(ctx context.Context, config Config, from int) (quotas []quota, err error) {
@@ -83,12 +75,12 @@ func writeQuotas(root string, quotas []quota) error {
 		if !filepath.IsLocal(q.Dir) {
 			return fmt.Errorf("%q is not a directory of the brick", q.Dir)
 		}
-		for name, value := range map[string]string{volume.LimitAttribute: q.Limit, usedAttribute: q.Used} {
+		for name, value := range map[string]string{volume.LimitAttribute: q.Limit, volume.UsedAttribute: q.Used} {
 			if value == "" {
 				continue
 			}
-			if err := ignoreAbsent(unix.Lsetxattr(filepath.Join(root, q.Dir), name, []byte(value), 0)); err != nil {
-				return fmt.Errorf("set %s on %s: %w", name, q.Dir, err)
+			if err := ignoreAbsent(xattr.NoFollow(filepath.Join(root, q.Dir)).Set(name, []byte(value))); err != nil {
+				return err
 			}
 		}
 	}

@@ -15,15 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/internal/bounded"
+	"github.com/stowage-dev/stowage/internal/gluster/durable"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
-	volumeIDAttribute = "trusted.glusterfs.volume-id"
-	gfidAttribute     = "trusted.gfid"
-
-	metaDir   = ".glusterfs"
-	stampFile = metaDir + "/stowage.json"
-	stampTemp = stampFile + ".new"
+	stampFile = MetaDir + "/stowage.json"
+	stampTemp = stampFile + durable.DraftSuffix
 )
 
 // maxRecord bounds each file that we keep on a brick.
@@ -67,7 +65,7 @@ func inspectUnstamped(root string, want Stamp) error {
 		return errBlank
 	}
 	id, idErr := uuidAttribute(root, volumeIDAttribute)
-	gfid, gfidErr := uuidAttribute(root, gfidAttribute)
+	gfid, gfidErr := uuidAttribute(root, GFIDAttribute)
 	if err := errors.Join(idErr, gfidErr); err != nil {
 		return err
 	}
@@ -77,7 +75,7 @@ func inspectUnstamped(root string, want Stamp) error {
 	case gfid != "":
 		return remains{refusef("it has been a brick, but its stamp is gone, and so may its files be; put the brick's own storage back, or run `stowage pool replace-brick`")}
 	}
-	for dir, leftover := range map[string]string{".": metaDir, metaDir: stampTemp} {
+	for dir, leftover := range map[string]string{".": MetaDir, MetaDir: stampTemp} {
 		names, err := firstNames(filepath.Join(root, dir), 2)
 		if err != nil {
 			return err
@@ -109,17 +107,20 @@ func firstNames(dir string, n int) ([]string, error) {
 
 // uuidAttribute returns "" for an attribute that is not set.
 func uuidAttribute(path, name string) (string, error) {
-	var value uuid.UUID
-	_, err := unix.Getxattr(path, name, value[:])
+	value, err := xattr.At(path).Get(name)
 	switch {
-	case errors.Is(err, unix.ENODATA):
+	case xattr.Unset(err):
 		return "", nil
 	case errors.Is(err, unix.ENOTSUP):
 		return "", refusef("its file system has no extended attributes; use XFS or ext4")
 	case err != nil:
-		return "", fmt.Errorf("read %s of %s: %w", name, path, err)
+		return "", err
 	}
-	return value.String(), nil
+	id, err := uuid.FromBytes(value)
+	if err != nil {
+		return "", refusef("the attribute %s of %s is damaged (%w); check the file system", name, path, err)
+	}
+	return id.String(), nil
 }
 
 // stampRoot makes a blank root a brick. The stamp's rename is the one step that counts.
@@ -131,11 +132,11 @@ func stampRoot(root string, stamp Stamp) error {
 	if err := os.MkdirAll(root, 0o755); err != nil { //nolint:gosec // this is the mode that mounts show for the pool's root
 		return err
 	}
-	if err := os.MkdirAll(filepath.Join(root, metaDir), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(root, MetaDir), 0o700); err != nil {
 		return err
 	}
-	if err := unix.Setxattr(root, volumeIDAttribute, id[:], 0); err != nil {
-		return fmt.Errorf("set %s on %s: %w", volumeIDAttribute, root, err)
+	if err := xattr.At(root).Set(volumeIDAttribute, id[:]); err != nil {
+		return err
 	}
 	var text bytes.Buffer
 	if err := json.NewEncoder(&text).Encode(stamp); err != nil {
@@ -168,7 +169,7 @@ func restamp(root string, stamp Stamp) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(root, stampFile), text)
+	return durable.Replace(filepath.Join(root, stampFile), text)
 }
 
 // setAside renames a root that nothing serves, so that a new one can take its place.

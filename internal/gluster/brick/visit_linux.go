@@ -10,13 +10,12 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
-	blamePrefix = "trusted.afr."
 	// These keep a Finding quick to make, and small.
 	blameSample = 1000
 	rootSample  = 100_000
@@ -84,7 +83,7 @@ func countNames(root string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	count := len(slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, metaDir) }))
+	count := len(slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, MetaDir) }))
 	for _, pattern := range []string{"info/*/??/??/*.json", "subvol/??/??/*", "virtblock/??/??/*", "rawblock/??/??/*"} {
 		found, _ := fs.Glob(os.DirFS(root), pattern) // the patterns are valid
 		count += len(found)
@@ -93,10 +92,10 @@ func countNames(root string) (int, error) {
 }
 
 func sampleBlames(root string) (names []string, err error) {
-	gfids, err := firstNames(filepath.Join(root, metaDir, "indices", "xattrop"), blameSample)
+	gfids, err := firstNames(indexDir(root), blameSample)
 	for _, gfid := range gfids {
 		if uuid.Validate(gfid) == nil {
-			names = append(names, blamesOn(filepath.Join(root, metaDir, gfid[:2], gfid[2:4], gfid))...)
+			names = append(names, blamesOn(HandlePath(root, gfid))...)
 		}
 	}
 	slices.Sort(names)
@@ -106,14 +105,13 @@ func sampleBlames(root string) (names []string, err error) {
 
 // blamesOn names the bricks that a file's marks hold to be behind. One that is healed or removed meanwhile has none.
 func blamesOn(file string) (names []string) {
-	list, counts := make([]byte, 64<<10), make([]byte, 64)
-	n, _ := unix.Listxattr(file, list)
-	for attribute := range strings.SplitSeq(string(list[:max(n, 0)]), "\x00") {
+	attributes, _ := xattr.At(file).Names()
+	for _, attribute := range attributes {
 		name, isBlame := strings.CutPrefix(attribute, blamePrefix)
 		if !isBlame || name == "dirty" {
 			continue
 		}
-		if n, _ := unix.Getxattr(file, attribute, counts); n > 0 && slices.Max(counts[:n]) > 0 {
+		if counts, _ := xattr.At(file).Get(attribute); Blames(counts) {
 			names = append(names, name)
 		}
 	}
@@ -166,12 +164,12 @@ func unstampRoot(root, kadaluID string) error {
 		return fmt.Errorf("volume id %q: %w", kadaluID, err)
 	}
 	for _, name := range []string{stampFile, ledgerFile} {
-		if err := os.Remove(filepath.Join(root, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := ignoreAbsent(os.Remove(filepath.Join(root, name))); err != nil {
 			return err
 		}
 	}
-	if err := unix.Setxattr(root, volumeIDAttribute, id[:], 0); err != nil {
-		return fmt.Errorf("set %s: %w", volumeIDAttribute, err)
+	if err := xattr.At(root).Set(volumeIDAttribute, id[:]); err != nil {
+		return err
 	}
 	return syncFileSystem(root)
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
-	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 // listPatience bounds the search for split brains in a long backlog.
@@ -59,7 +59,7 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 		if err != nil {
 			return nil, err
 		}
-		path = filepath.Join(b.Root(), ".glusterfs", id.String()[:2], id.String()[2:4], id.String())
+		path = brick.HandlePath(b.Root(), id.String())
 	} else if !inPool(b.Root(), file.Path) {
 		return nil, nil
 	}
@@ -69,8 +69,12 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 	} else if err != nil {
 		return nil, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	var id uuid.UUID
-	if _, err := unix.Lgetxattr(path, "trusted.gfid", id[:]); err != nil {
+	gfid, err := xattr.NoFollow(path).Get(brick.GFIDAttribute)
+	if err != nil {
+		return nil, err
+	}
+	id, err := uuid.FromBytes(gfid)
+	if err != nil {
 		return nil, &fs.PathError{Op: "identify", Path: path, Err: err}
 	}
 	index, size := b.Stamp.Index, b.Stamp.SetSize
@@ -81,8 +85,7 @@ func (b Brick) Copy(file File) (*v1alpha1.FileCopy, error) {
 		Access:   fmt.Sprintf("%04o %d:%d", stat.Mode&^unix.S_IFMT, stat.Uid, stat.Gid),
 	}
 	for other := index - index%size; other < index-index%size+size; other++ {
-		var owed [12]byte
-		if _, err := unix.Lgetxattr(path, "trusted.afr."+volfile.ClientName(b.Stamp.Pool, other), owed[:]); err == nil && owed != [12]byte{} {
+		if counts, _ := xattr.NoFollow(path).Get(brick.BlameAttribute(b.Stamp.Pool, other)); brick.Blames(counts) {
 			own.Blames = append(own.Blames, int32(other))
 		}
 	}
@@ -101,7 +104,7 @@ func inPool(root, path string) bool {
 			return false
 		}
 	}
-	return !strings.HasPrefix(at, filepath.Join(root, ".glusterfs"))
+	return !strings.HasPrefix(at, filepath.Join(root, brick.MetaDir))
 }
 
 // Keep overwrites the other copies of a file in split brain with this brick's. Gluster

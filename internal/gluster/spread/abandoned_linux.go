@@ -1,11 +1,12 @@
 package spread
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -46,7 +47,7 @@ func (d directory) abandonMove(name string, set int) error {
 	if !file.flagged() {
 		return nil
 	}
-	if _, err := unix.Getxattr(file.path(), pointerAttribute, nil); errors.Is(err, unix.ENODATA) {
+	if _, err := xattr.At(file.path()).Get(pointerAttribute); xattr.Unset(err) {
 		return nil
 	} else if err != nil {
 		return err

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -20,9 +23,9 @@ const (
 // Count takes the census of a brick's own directory, from one shard on, until the time is up.
 // It goes by the handles that Gluster keeps of all files, since a rename could hide one from a walk by name.
 func Count(root string, from int, until time.Time) (Census, error) {
-	handles := filepath.Join(root, ".glusterfs")
+	handles := filepath.Join(root, brick.MetaDir)
 	// A directory that is no brick, or no longer mounted, must not pass for an empty one.
-	if _, err := os.Lstat(filepath.Join(handles, "00", "00", "00000000-0000-0000-0000-000000000001")); err != nil {
+	if _, err := os.Lstat(brick.HandlePath(root, brick.RootGFID)); err != nil {
 		return Census{}, fmt.Errorf("%s is not a brick: %w", root, err)
 	}
 	census := Census{Next: from}
@@ -71,15 +74,14 @@ func (c *Census) add(handle string) error {
 // places tells whether a directory has a range of names on this brick. One that
 // cannot be read does no harm: a client mends a layout in which a range is missing.
 func places(handle string) bool {
-	var layout [16]byte
-	n, err := unix.Getxattr(handle, layoutAttribute, layout[:])
-	return err == nil && n == len(layout) && binary.BigEndian.Uint32(layout[8:]) != binary.BigEndian.Uint32(layout[12:])
+	layout, _ := xattr.At(handle).Get(layoutAttribute)
+	return len(layout) == 16 && binary.BigEndian.Uint32(layout[8:]) != binary.BigEndian.Uint32(layout[12:])
 }
 
 func isPointer(handle string, stat *unix.Stat_t) bool {
-	if stat.Mode != unix.S_IFREG|unix.S_ISVTX {
+	if stat.Mode != pointerMode {
 		return false
 	}
-	_, err := unix.Lgetxattr(handle, pointerAttribute, nil)
+	_, err := xattr.NoFollow(handle).Get(pointerAttribute)
 	return err == nil
 }

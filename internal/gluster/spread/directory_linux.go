@@ -8,13 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-// maxAttribute is the kernel's limit for a value, and for a list of names.
-const maxAttribute = 64 << 10
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
+)
 
 // glustersOwn matches the attributes in which the sets rightly differ.
 var glustersOwn = regexp.MustCompile(`^(glusterfs\.|trusted\.(glusterfs|gfid|pgfid|gfs|afr|ec|distribute|io-stats))`)
@@ -82,13 +80,12 @@ func (d directory) at(name string) string { return fmt.Sprintf("/proc/self/fd/%d
 // shareAttributes gives each set the extended attributes that another has. Gluster leaves them
 // behind if the directory was made in a pool of one set, and a volume's record is among them.
 func (d directory) shareAttributes() error {
-	buffer, names := make([]byte, maxAttribute), map[*os.File][]string{}
+	names := map[*os.File][]string{}
 	for _, file := range d.copies {
-		n, err := unix.Flistxattr(int(file.Fd()), buffer)
+		all, err := xattr.Of(file).Names()
 		if err != nil {
 			return err
 		}
-		all := strings.FieldsFunc(string(buffer[:n]), func(r rune) bool { return r == 0 })
 		names[file] = slices.DeleteFunc(all, glustersOwn.MatchString)
 	}
 	for from, has := range names {
@@ -97,8 +94,8 @@ func (d directory) shareAttributes() error {
 				if slices.Contains(names[to], name) {
 					continue
 				}
-				if err := copyAttribute(from, to, name, buffer); err != nil {
-					return fmt.Errorf("%s: %w", name, err)
+				if err := copyAttribute(from, to, name); err != nil {
+					return err
 				}
 			}
 		}
@@ -107,12 +104,12 @@ func (d directory) shareAttributes() error {
 }
 
 // copyAttribute only creates, so a value that is written meanwhile wins.
-func copyAttribute(from, to *os.File, name string, buffer []byte) error {
-	n, err := unix.Fgetxattr(int(from.Fd()), name, buffer)
+func copyAttribute(from, to *os.File, name string) error {
+	value, err := xattr.Of(from).Get(name)
 	if err == nil {
-		err = unix.Fsetxattr(int(to.Fd()), name, buffer[:n], unix.XATTR_CREATE)
+		err = xattr.Of(to).Create(name, value)
 	}
-	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.EEXIST) {
+	if xattr.Unset(err) || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	return err
@@ -127,7 +124,7 @@ func (d directory) dropStalePointers(leaving int) error {
 		}
 		if err := eachEntry(file, func(entry fs.DirEntry) error {
 			var stat unix.Stat_t
-			if unix.Fstatat(int(file.Fd()), entry.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode == unix.S_IFREG|unix.S_ISVTX {
+			if unix.Fstatat(int(file.Fd()), entry.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode == pointerMode {
 				_ = unix.Lstat(d.at(entry.Name()), &stat) // it fails for the ones that it removes
 			}
 			return nil

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -88,7 +90,7 @@ func (m *Mover) tryMove(dir directory, name string) (bytes int64, moved bool, er
 }
 
 func checkClosed(path string) error {
-	count, err := attribute(path, openAttribute)
+	count, err := xattr.NoFollow(path).Text(openAttribute)
 	if err == nil && count != "0" {
 		return errOpen
 	}
@@ -100,13 +102,13 @@ func (m *Mover) misplaced(dir directory, name string, set int) bool {
 		return set == m.From
 	}
 	// A name may be too long to ask about. Gluster then refuses a needless move.
-	home, _ := attribute(dir.at("."), homeAttribute+name)
+	home, _ := xattr.NoFollow(dir.at(".")).Text(homeAttribute + name)
 	return !strings.HasSuffix(home, "-"+strconv.Itoa(set))
 }
 
 func migrate(path string) error {
 	// Gluster's own causes do not get through: it has one error for a refusal and one for a failure.
-	switch err := unix.Lsetxattr(path, migrateAttribute, []byte("force"), 0); {
+	switch err := xattr.NoFollow(path).Set(migrateAttribute, []byte("force")); {
 	case errors.Is(err, unix.EPERM):
 		return errLocked
 	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
@@ -117,21 +119,12 @@ func migrate(path string) error {
 }
 
 func (m *Mover) setOf(path string) (int, error) {
-	brick, err := attribute(path, whereAttribute)
+	brick, err := xattr.NoFollow(path).Text(whereAttribute)
 	set, known := m.SetOf[brick]
 	if err == nil && !known {
 		err = fmt.Errorf("is on the unknown brick %s", brick)
 	}
 	return set, err
-}
-
-func attribute(path, name string) (string, error) {
-	value := make([]byte, 4096)
-	n, err := unix.Lgetxattr(path, name, value)
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimRight(string(value[:n]), "\x00"), nil
 }
 
 // retry moves those of the named files that have been closed, so that a pod which was stopped for

@@ -2,16 +2,13 @@ package spread
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 // settledSource is the value of volfile.SourceAttribute when no heal is owed.
@@ -69,19 +66,16 @@ func (m *Mover) nameSourcesBelow(ctx context.Context, parents []*os.File) error 
 func nameSource(copies []*os.File) error {
 	source := copies[0]
 	for _, dir := range copies {
-		length, err := unix.Fgetxattr(int(dir.Fd()), volfile.SourceAttribute, nil)
+		value, err := xattr.Of(dir).Get(volfile.SourceAttribute)
 		switch {
-		case errors.Is(err, unix.ENODATA):
-		case err != nil || length == len(settledSource):
+		case xattr.Unset(err):
+		case err != nil || len(value) == len(settledSource):
 			return err
 		default:
 			source = dir
 		}
 	}
-	if err := unix.Fsetxattr(int(source.Fd()), volfile.SourceAttribute, settledSource, 0); err != nil {
-		return fmt.Errorf("name the source of directory %q: %w", source.Name(), err)
-	}
-	return nil
+	return xattr.Of(source).Set(volfile.SourceAttribute, settledSource)
 }
 
 // closeAll ignores errors, since nothing was written.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -186,10 +187,10 @@ func (m *Mover) walk(ctx context.Context, dir directory) error {
 		}
 	}
 	if err := dir.shareAttributes(); err != nil {
-		return fmt.Errorf("copy the attributes of /%s: %w", dir.path, err)
+		return err
 	}
-	if err := unix.Fsetxattr(int(dir.Fd()), fixAttribute, []byte("yes"), 0); err != nil {
-		return fmt.Errorf("fix the layout of /%s: %w", dir.path, err)
+	if err := xattr.Of(dir.File).Set(fixAttribute, []byte("yes")); err != nil {
+		return err
 	}
 	if m.note(func(r *Report) { r.Directories++ }); m.Work == Layouts {
 		return ctx.Err()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const chunkSize = 128 << 10
@@ -167,7 +169,7 @@ func (c treeCopy) content(name, target string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	return copyAttributes(int(source.Fd()), target)
+	return copyAttributes(xattr.Of(source), xattr.At(target))
 }
 
 func (c treeCopy) children(dir *os.File, name, target string) error {
@@ -186,21 +188,20 @@ func (c treeCopy) children(dir *os.File, name, target string) error {
 	return nil
 }
 
-func copyAttributes(source int, target string) error {
-	const maxAttribute = 64 << 10
-	buffer := make([]byte, maxAttribute)
-	n, err := unix.Flistxattr(source, buffer)
+func copyAttributes(from, to xattr.File) error {
+	names, err := from.Names()
 	if err != nil {
 		return err
 	}
-	for name := range strings.SplitSeq(string(buffer[:n]), "\x00") {
+	for _, name := range names {
 		if !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl_") {
 			continue
 		}
-		if n, err = unix.Fgetxattr(source, name, buffer); err != nil {
+		value, err := from.Get(name)
+		if err != nil {
 			return err
 		}
-		if err := setAttribute(target, name, string(buffer[:n])); err != nil {
+		if err := to.Set(name, value); err != nil {
 			return err
 		}
 	}

@@ -8,11 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/bounded"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 // poolAttribute, on the root, has its Description. With the stamps it outlives the cluster.
@@ -20,8 +19,8 @@ const poolAttribute = "trusted.stowage.pool"
 
 // Describe keeps a pool's Description on the pool itself. It writes only when that has changed.
 func (s Store) Describe(pool *v1alpha1.StoragePool) error {
-	text, err := attribute(s.Root, poolAttribute)
-	if err != nil {
+	text, err := readBounded(s.Root, poolAttribute)
+	if err != nil && !xattr.Unset(err) {
 		return err
 	}
 	var have Description
@@ -40,21 +39,6 @@ func (s Store) Describe(pool *v1alpha1.StoragePool) error {
 	return setAttribute(s.Root, poolAttribute, string(text))
 }
 
-// attribute returns nothing for one that is not set.
-func attribute(path, name string) ([]byte, error) {
-	text := make([]byte, maxRecord)
-	n, err := unix.Getxattr(path, name, text)
-	if errors.Is(err, unix.ERANGE) {
-		err = fmt.Errorf("%w of %d bytes", bounded.ErrTooLarge, maxRecord)
-	}
-	if errors.Is(err, unix.ENODATA) {
-		return nil, nil
-	} else if err != nil {
-		return nil, &fs.PathError{Op: "read " + name + " of", Path: path, Err: err}
-	}
-	return text[:n], nil
-}
-
 // BrickContents is what one brick knows of its pool. A brick that missed a heal may be behind.
 type BrickContents struct {
 	// Pool is nil if the pool was never described.
@@ -65,15 +49,15 @@ type BrickContents struct {
 
 // ReadBrick reads a brick's own directory, with no mount. It leaves out a record that is damaged.
 func ReadBrick(root string) (contents BrickContents, err error) {
-	text, err := attribute(root, poolAttribute)
-	if text != nil {
+	text, err := readBounded(root, poolAttribute)
+	if err == nil {
 		err = json.Unmarshal(text, &contents.Pool)
 	}
-	if err != nil {
+	if err != nil && !xattr.Unset(err) {
 		return contents, fmt.Errorf("read the pool's settings: %w", err)
 	}
 	add := func(dir, name string) bool {
-		text, err := attribute(dir, name)
+		text, err := readBounded(dir, name)
 		if err != nil {
 			return false
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/internal/bounded"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 // kadaluInfoDir has a file for each of Kadalu's volumes, at the volume's own path.
@@ -117,10 +118,10 @@ func (s Store) adoptDirectory(record *Record) error {
 		return fmt.Errorf("%s is not a directory", record.Origin)
 	}
 	// A quota cannot be started on a directory that has files.
-	if _, err := unix.Getxattr(dir, MarkAttribute, make([]byte, 16)); errors.Is(err, unix.ENODATA) {
+	if _, err := xattr.At(dir).Get(MarkAttribute); xattr.Unset(err) {
 		record.Unlimited = true
 	} else if err != nil {
-		return &fs.PathError{Op: "read " + MarkAttribute + " of", Path: dir, Err: err}
+		return err
 	}
 	_, err := s.makeDir(record.Name)
 	return err

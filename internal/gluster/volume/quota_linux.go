@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 // The attributes of Gluster's simple-quota.
@@ -18,14 +20,12 @@ const (
 	// MarkAttribute makes a directory the top of a quota. Only a mount with QuotaClientFlag may set it.
 	MarkAttribute       = "trusted.glusterfs.namespace"
 	LimitAttribute      = "trusted.gfs.squota.limit"
-	shareAttribute      = "trusted.gfs.squota.size"
+	UsedAttribute       = "trusted.gfs.squota.size"
 	totalUsageAttribute = "glusterfs.quota.total-usage"
 	disableAttribute    = "glusterfs.quota.disable-check"
 )
 
-// distributorState is where a client shows, without asking any brick, which sets it reaches.
-const distributorState = ".meta/graphs/active/*-dht/private"
-
+// setIsUp matches where a client shows, without asking any brick, that it reaches a set.
 var setIsUp = regexp.MustCompile(`subvolume_status\[\d+\] ?= ?1`)
 
 // HasQuota tells whether Gluster limits and counts the volume's bytes.
@@ -44,7 +44,7 @@ func (s Store) ReachEverySet() error {
 	if sets < 2 {
 		return nil
 	}
-	states, _ := filepath.Glob(filepath.Join(s.Root, distributorState)) // the pattern is valid
+	states, _ := filepath.Glob(filepath.Join(s.Root, volfile.ShapeFile("*"))) // the pattern is valid
 	if len(states) != 1 {
 		return ErrNotMounted
 	}
@@ -88,7 +88,7 @@ func (s Store) ExtendMarks() error {
 		if _, err := s.read(name); !errors.Is(err, ErrNotFound) {
 			continue
 		}
-		_, err := unix.Getxattr(s.dir(name), MarkAttribute, make([]byte, 16))
+		_, err := xattr.At(s.dir(name)).Get(MarkAttribute)
 		if err == nil {
 			err = setAttribute(s.dir(name), MarkAttribute, "true")
 		}
@@ -130,12 +130,8 @@ func (s Store) Usage(record Record) (Usage, error) {
 
 // share is one set's count, which unlike statfs goes on past the limit. It is 0 if unknown.
 func (s Store) share(dir string) int64 {
-	text := make([]byte, 32)
-	n, err := unix.Getxattr(dir, shareAttribute, text)
-	if err != nil {
-		return 0
-	}
-	bytes, _ := strconv.ParseInt(strings.TrimRight(string(text[:n]), "\x00"), 10, 64)
+	text, _ := xattr.At(dir).Text(UsedAttribute)
+	bytes, _ := strconv.ParseInt(text, 10, 64)
 	return bytes * s.Fragments
 }
 

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/bounded"
+	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
 
 const (
@@ -94,7 +96,7 @@ func (s Store) Space() (total, free int64, err error) {
 
 // absent turns "it is not there" into nil, but only if the pool is there to say so.
 func (s Store) absent(err error) error {
-	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENODATA) {
+	if !errors.Is(err, fs.ErrNotExist) && !xattr.Unset(err) {
 		return err
 	}
 	_, _, err = s.Space()
@@ -111,17 +113,23 @@ func (s Store) Get(name string) (Record, error) {
 }
 
 func (s Store) read(name string) (Record, error) {
-	text := make([]byte, maxRecord)
-	n, err := unix.Getxattr(s.dir(name), s.recordAttribute(), text)
-	if errors.Is(err, unix.ERANGE) {
-		return Record{}, fmt.Errorf("the record of volume %s, in the attribute %s, is larger than the limit of %d bytes", name, s.recordAttribute(), maxRecord)
-	} else if err != nil {
-		if err = s.absent(err); err == nil {
-			return Record{}, fmt.Errorf("%w: %s", ErrNotFound, name)
-		}
-		return Record{}, fmt.Errorf("read the record of volume %s: %w", name, err)
+	text, err := readBounded(s.dir(name), s.recordAttribute())
+	if err == nil {
+		return parseRecord(name, s.recordAttribute(), text)
 	}
-	return parseRecord(name, s.recordAttribute(), text[:n])
+	if err := s.absent(err); err != nil {
+		return Record{}, fmt.Errorf("the record of volume %s: %w", name, err)
+	}
+	return Record{}, fmt.Errorf("%w: %s", ErrNotFound, name)
+}
+
+// readBounded reads one of our own attributes.
+func readBounded(path, name string) ([]byte, error) {
+	text, err := xattr.At(path).Get(name)
+	if len(text) > maxRecord {
+		return nil, fmt.Errorf("the attribute %s of %s is %w of %d bytes", name, path, bounded.ErrTooLarge, maxRecord)
+	}
+	return text, err
 }
 
 // parseRecord checks what becomes a path or an argument. Whoever runs an External pool can write its records.
@@ -157,12 +165,7 @@ func (s Store) write(record Record) error {
 	return setAttribute(s.dir(record.Name), s.recordAttribute(), string(text))
 }
 
-func setAttribute(path, name, value string) error {
-	if err := unix.Setxattr(path, name, []byte(value), 0); err != nil {
-		return &fs.PathError{Op: "set " + name + " on", Path: path, Err: err}
-	}
-	return nil
-}
+func setAttribute(path, name, value string) error { return xattr.At(path).Set(name, []byte(value)) }
 
 // List reads every record. One that cannot be read hides no other: it is left out, and named in unreadable.
 func (s Store) List() (records []Record, unreadable []error, err error) {

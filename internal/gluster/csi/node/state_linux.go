@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/stowage-dev/stowage/internal/gluster/durable"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
@@ -106,22 +107,7 @@ func (l ledger[T]) put(key string, entry T) error {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return err
 	}
-	next, err := os.OpenFile(l.path(key)+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = next.Write(text)
-	if err := errors.Join(err, next.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(next.Name(), l.path(key)); err != nil {
-		return err
-	}
-	dir, err := os.Open(l.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.Replace(l.path(key), text)
 }
 
 func (l ledger[T]) remove(key string) error { return ignoreAbsent(os.Remove(l.path(key))) }
