@@ -6,7 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -132,7 +132,7 @@ func call(ctx context.Context, method, address, path, signature string) ([]byte,
 	defer response.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s", strings.TrimSpace(string(answer)))
+		err = errors.New(strings.TrimSpace(string(answer)))
 	}
 	return answer, err
 }

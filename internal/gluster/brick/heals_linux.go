@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -19,8 +20,6 @@ const (
 	healInfoPatience = 30 * time.Second
 	// healInfoRestFactor leaves a backlog to the heal daemon for nine tenths of the time.
 	healInfoRestFactor = 9
-	// glfshealPattern matches Debian's folder for any architecture.
-	glfshealPattern = "/usr/lib/*/glusterfs/glfsheal"
 )
 
 // countIndex counts the files that this brick has noted for healing. On a Disperse
@@ -103,4 +102,33 @@ func parseHealInfo(output []byte, export string) (healInfo, error) {
 		}
 	}
 	return healInfo{}, fmt.Errorf("glfsheal does not list this brick: %s", output)
+}
+
+// followHeals asks Gluster about the index only while there is something in it, because asking takes locks.
+func (s *supervisor) followHeals(ctx context.Context, stamp Stamp) {
+	var askedAt time.Time
+	var took time.Duration
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(healInfoInterval):
+		}
+		if s.indexed.Load() == 0 || stamp.Index == volfile.Tiebreaker {
+			s.verdict.Store(nil)
+			took = 0
+			continue
+		}
+		if time.Since(askedAt) < healInfoRest(s.verdict.Load(), took) {
+			continue
+		}
+		started := time.Now()
+		verdict, err := askHealInfo(ctx, stamp, s.secretDir)
+		if askedAt, took = time.Now(), time.Since(started); err != nil {
+			slog.Warn("cannot tell pending heals from split brains", "error", err)
+			s.verdict.Store(nil)
+		} else {
+			s.verdict.Store(&verdict)
+		}
+	}
 }

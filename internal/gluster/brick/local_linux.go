@@ -12,6 +12,9 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
 
+// glfshealPattern matches Debian's folder for any architecture.
+const glfshealPattern = "/usr/lib/*/glusterfs/glfsheal"
+
 // Local is a brick as another process in its pod sees it.
 type Local struct {
 	Config

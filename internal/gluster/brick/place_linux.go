@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -77,42 +76,15 @@ func (h Host) mountDisk(id string, write bool) (site, error) {
 	if err != nil {
 		return site{}, err
 	}
-	const flags = unix.MS_NOATIME | unix.MS_NODEV | unix.MS_NOSUID
 	if !write {
-		err = unix.Mount(disk.Path(), dir, "xfs", flags|unix.MS_RDONLY, "")
+		err = unix.Mount(disk.Path(), dir, "xfs", diskMountFlags|unix.MS_RDONLY, "")
 	}
 	// A file system that a server has mounted is shared with it, and so cannot be read-only.
 	if write || errors.Is(err, unix.EBUSY) {
-		err = unix.Mount(disk.Path(), dir, "xfs", flags, "")
+		err = unix.Mount(disk.Path(), dir, "xfs", diskMountFlags, "")
 	}
 	if err != nil {
 		return site{}, fmt.Errorf("mount %s: %w; see the node's kernel log", disk.Path(), err)
 	}
 	return site{Config{Dir: dir, DiskID: id}.Root(), disk.Signatures[0].UUID, func() error { return unix.Unmount(dir, 0) }}, nil
-}
-
-// served tells whether a Gluster process has the root open, as a brick's server has from start to end.
-func served(root string) (bool, error) {
-	want, err := os.Stat(root)
-	if err != nil {
-		return false, err
-	}
-	names, _ := filepath.Glob("/proc/[0-9]*/comm") // the pattern is valid
-	for _, name := range names {
-		// Any process may end meanwhile.
-		if program, _ := os.ReadFile(name); !strings.HasPrefix(string(program), "gluster") {
-			continue
-		}
-		files, _ := filepath.Glob(filepath.Join(filepath.Dir(name), "fd", "*"))
-		for _, file := range files {
-			// The name comes first, since a look at a file on another, failed disk could hang.
-			if target, _ := os.Readlink(file); filepath.Base(target) != filepath.Base(root) {
-				continue
-			}
-			if found, err := os.Stat(file); err == nil && os.SameFile(found, want) {
-				return true, nil
-			}
-		}
-	}
-	return false, nil
 }

@@ -3,7 +3,6 @@ package brick
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -46,13 +45,6 @@ func listQuotas(root string) (quotas []quota, err error) {
 		return nil
 	})
 	return quotas, err
-}
-
-func ignoreAbsent(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }
 
 func fetchQuotas(ctx context.Context, config Config, from int) (quotas []quota, err error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 
-	"github.com/stowage-dev/stowage/internal/bounded"
 	"github.com/stowage-dev/stowage/internal/gluster/durable"
 	"github.com/stowage-dev/stowage/internal/gluster/xattr"
 )
@@ -23,23 +21,6 @@ const (
 	stampFile = MetaDir + "/stowage.json"
 	stampTemp = stampFile + durable.DraftSuffix
 )
-
-// maxRecord bounds each file that we keep on a brick.
-const maxRecord = 64 << 10
-
-// readRecord decodes one of those files. Storage with a damaged one is refused.
-func readRecord(root, what, name string, record any) error {
-	text, err := bounded.ReadFile(filepath.Join(root, name), maxRecord)
-	if err == nil {
-		err = json.Unmarshal(text, record)
-	} else if !errors.Is(err, bounded.ErrTooLarge) {
-		return err
-	}
-	if err != nil {
-		return refusef("its %s, %s, is damaged (%w); check the file system", what, name, err)
-	}
-	return nil
-}
 
 // inspectRoot returns the stamp if root is the wanted brick, and else errBlank, a refusal or a failure to read.
 func inspectRoot(root string, want Stamp) (found Stamp, err error) {
@@ -87,22 +68,6 @@ func inspectUnstamped(root string, want Stamp) error {
 		}
 	}
 	return errBlank
-}
-
-// firstNames returns up to n of a directory's names, and none if it is absent.
-func firstNames(dir string, n int) ([]string, error) {
-	file, err := os.Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	names, err := file.Readdirnames(n)
-	if errors.Is(err, io.EOF) {
-		return nil, nil
-	}
-	return names, err
 }
 
 // uuidAttribute returns "" for an attribute that is not set.
@@ -155,14 +120,6 @@ func stampRoot(root string, stamp Stamp) error {
 	return syncFileSystem(root)
 }
 
-func syncFileSystem(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close())
-}
-
 // restamp brings an admitted stamp up to date.
 func restamp(root string, stamp Stamp) error {
 	text, err := json.Marshal(stamp)
@@ -182,38 +139,11 @@ func setAside(root string) error {
 	return os.Rename(root, root+".replaced-"+time.Now().UTC().Format("20060102-150405"))
 }
 
-// rootLock keeps a second process off the brick, as after a pod's forced deletion.
-type rootLock []*os.File
-
-// lockRoot locks the root, since the stamp may be replaced, and the stamp, which is all that older releases lock.
-func lockRoot(root string) (lock rootLock, err error) {
-	for _, path := range []string{root, filepath.Join(root, stampFile)} {
-		file, err := os.Open(path)
-		if errors.Is(err, fs.ErrNotExist) && path != root {
-			continue
-		} else if err != nil {
-			lock.release()
-			return nil, err
-		}
-		lock = append(lock, file)
-		if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-			lock.release()
-			return nil, fmt.Errorf("another process still serves this brick: %w", err)
-		}
+// stampOn returns nil for a root without a stamp.
+func stampOn(root string) (*Stamp, error) {
+	var stamp Stamp
+	if err := readRecord(root, "stamp", stampFile, &stamp); err != nil {
+		return nil, ignoreAbsent(err)
 	}
-	return lock, nil
-}
-
-func (l rootLock) release() {
-	for _, file := range l {
-		_ = file.Close() // it was only read
-	}
-}
-
-func room(root string) (capacity, free int64, err error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(root, &stat); err != nil {
-		return 0, 0, fmt.Errorf("measure %s: %w", root, err)
-	}
-	return int64(stat.Blocks) * stat.Frsize, int64(stat.Bavail) * stat.Frsize, nil
+	return &stamp, nil
 }

@@ -18,6 +18,8 @@ import (
 // xfsInProgress is the offset of the byte that mkfs.xfs clears last.
 const xfsInProgress = 126
 
+const diskMountFlags = unix.MS_NOATIME | unix.MS_NODEV | unix.MS_NOSUID
+
 var errReplaced = fmt.Errorf("%w but for the brick's old directory, which will be set aside", errBlank)
 
 // storage is a brick's directory, and the disk below it if it has its own.
@@ -128,7 +130,7 @@ func (s *storage) mount() error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := unix.Mount(disk.Path(), s.Dir, "xfs", unix.MS_NOATIME|unix.MS_NODEV|unix.MS_NOSUID, ""); err != nil {
+	if err := unix.Mount(disk.Path(), s.Dir, "xfs", diskMountFlags, ""); err != nil {
 		return fmt.Errorf("mount %s: %w; see the node's kernel log", disk.Path(), err)
 	}
 	s.mounted = true

@@ -24,17 +24,19 @@ const (
 	// clockSkew lets a node whose clock is behind accept a new certificate.
 	clockSkew = day
 
-	passwordKey = "password"
-	orderKey    = "order-key"
-	authority   = "ca"
+	orderKey  = "order-key"
+	authority = "ca"
 )
+
+// PasswordKey is the password's in the Secret, for a pod that is given nothing else of it.
+const PasswordKey = "password"
 
 // Set is the data of a pool's credentials Secret, which no pod mounts.
 type Set map[string][]byte
 
 // Complete adds what is missing, and renews the certificates that end soon.
 func (s Set) Complete(withTLS bool, now time.Time) error {
-	for _, key := range []string{passwordKey, orderKey} {
+	for _, key := range []string{PasswordKey, orderKey} {
 		if len(s[key]) == 0 {
 			s[key] = []byte(rand.Text())
 		}
@@ -59,11 +61,8 @@ func (s Set) Complete(withTLS bool, now time.Time) error {
 	return nil
 }
 
-// PasswordKey is the password's in the Secret, for a pod that is given nothing else of it.
-const PasswordKey = passwordKey
-
 // Password admits a client to a pool without TLS.
-func (s Set) Password() string { return string(s[passwordKey]) }
+func (s Set) Password() string { return string(s[PasswordKey]) }
 
 // OrderKey signs the operator's orders to bricks.
 func (s Set) OrderKey() string { return string(s[orderKey]) }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -59,29 +60,34 @@ func (r *Remote) List(ctx context.Context, pool *v1alpha1.StoragePool) (listing 
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	layout, err := json.Marshal(volume.LayoutOf(&pool.Spec))
-	if err != nil {
+	var output bytes.Buffer
+	if err := r.runOn(ctx, pool, ListPart, remotecommand.StreamOptions{Stdout: &output}); err != nil {
 		return listing, err
 	}
-	output, err := r.run(ctx, ListPart, "--pool="+pool.Name, "--layout="+string(layout))
-	if err != nil {
-		return listing, err
-	}
-	err = json.Unmarshal(output, &listing)
+	err = json.Unmarshal(output.Bytes(), &listing)
 	return listing, err
 }
 
 // Purge erases a volume if it is archived. It may be cut short and run again.
 func (r *Remote) Purge(ctx context.Context, id volume.ID) error {
-	_, err := r.run(ctx, PurgePart, "--pool="+id.Pool, "--volume="+id.Name)
-	return err
+	return r.run(ctx, remotecommand.StreamOptions{Stdout: io.Discard}, PurgePart, "--pool="+id.Pool, "--volume="+id.Name)
 }
 
-func (r *Remote) run(ctx context.Context, args ...string) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
-	command := append([]string{settings.Binary, "csi"}, args...)
-	if err := kube.Exec(ctx, r.config, r.pod, workload.Provisioner, command, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}); err != nil {
-		return nil, fmt.Errorf("in pod %s: %w %s", r.pod, err, bytes.TrimSpace(stderr.Bytes()))
+// runOn runs a part that takes --pool and --layout.
+func (r *Remote) runOn(ctx context.Context, pool *v1alpha1.StoragePool, part string, streams remotecommand.StreamOptions) error {
+	layout, err := json.Marshal(volume.LayoutOf(&pool.Spec))
+	if err != nil {
+		return err
 	}
-	return stdout.Bytes(), nil
+	return r.run(ctx, streams, part, "--pool="+pool.Name, "--layout="+string(layout))
+}
+
+func (r *Remote) run(ctx context.Context, streams remotecommand.StreamOptions, args ...string) error {
+	var stderr bytes.Buffer
+	streams.Stderr = &stderr
+	command := append([]string{settings.Binary, "csi"}, args...)
+	if err := kube.Exec(ctx, r.config, r.pod, workload.Provisioner, command, streams); err != nil {
+		return fmt.Errorf("in pod %s: %w %s", r.pod, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return nil
 }

@@ -225,3 +225,12 @@ func (s Store) Report(record Record) (Report, error) {
 	}
 	return report, nil
 }
+
+// Fresh asks the bricks about a file, past the kernel's cache, and so brings that cache up to date.
+func Fresh(path string) (unix.Statx_t, error) {
+	var stat unix.Statx_t
+	if err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &stat); err != nil {
+		return stat, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return stat, nil
+}

@@ -100,7 +100,7 @@ func (s *Service) CreateVolume(ctx context.Context, request *csi.CreateVolumeReq
 	return &csi.CreateVolumeResponse{Volume: &csi.Volume{
 		VolumeId:      id.String(),
 		CapacityBytes: record.SizeBytes,
-		VolumeContext: map[string]string{v1alpha1.PoolParameter: p.name, rpc.KindParameter: string(record.Kind)},
+		VolumeContext: rpc.VolumeContext(p.name, record.Kind),
 		ContentSource: request.GetVolumeContentSource(),
 	}}, nil
 }

@@ -15,7 +15,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/csi/controller"
 )
 
@@ -104,12 +103,8 @@ func storage(bytes int64) corev1.ResourceList {
 }
 
 func persistentVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, created *csi.Volume) *corev1.PersistentVolume {
-	return &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: volumeName(claim), Finalizers: []string{reclaimFinalizer},
-			Annotations: map[string]string{ProvisionedByAnnotation: v1alpha1.PoolDriver},
-			Labels:      map[string]string{v1alpha1.PoolLabel: created.GetVolumeContext()[v1alpha1.PoolParameter]},
-		},
+	pv := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: volumeName(claim)},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity:                      storage(created.GetCapacityBytes()),
 			AccessModes:                   claim.Spec.AccessModes,
@@ -118,9 +113,8 @@ func persistentVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.Stor
 			MountOptions:                  class.MountOptions,
 			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
 			ClaimRef:                      &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
-				Driver: v1alpha1.PoolDriver, VolumeHandle: created.GetVolumeId(), VolumeAttributes: created.GetVolumeContext(),
-			}},
 		},
 	}
+	pointAt(pv, created.GetVolumeId(), created.GetVolumeContext(), true)
+	return pv
 }

@@ -8,11 +8,17 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 )
 
 // KindParameter is the kind of volume, in a StorageClass's parameters and a PersistentVolume's attributes.
 const KindParameter = "volumeKind"
+
+// VolumeContext is what a PersistentVolume tells the nodes of its volume.
+func VolumeContext(pool string, kind volume.Kind) map[string]string {
+	return map[string]string{v1alpha1.PoolParameter: pool, KindParameter: string(kind)}
+}
 
 // Missing is the error for a request without a field that it needs.
 func Missing(what string) error { return Invalidf("the request has no %s", what) }

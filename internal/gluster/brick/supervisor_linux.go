@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
-	"net/http"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"time"
-
-	"github.com/spf13/pflag"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
@@ -23,29 +18,6 @@ const (
 	lookInterval  = time.Second
 	startInterval = 200 * time.Millisecond
 )
-
-// Run is the brick role.
-func Run(ctx context.Context, args []string) error {
-	flags := pflag.NewFlagSet("brick", pflag.ContinueOnError)
-	secretDir := flags.String("secret-dir", volfile.SecretDir, "where the brick's Secret is mounted")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	config, err := loadConfig(*secretDir)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", ":"+strconv.Itoa(config.ControlPort))
-	if err != nil {
-		return err
-	}
-	s := newSupervisor(config, *secretDir)
-	server := &http.Server{Handler: s.desk.handler(), ReadHeaderTimeout: 10 * time.Second}
-	defer server.Close()
-	go func() { _ = server.Serve(listener) }() // it ends when closed
-	go s.followHeals(ctx, config.Stamp)
-	return s.run(ctx)
-}
 
 // supervisor runs Gluster's processes for as long as the storage is this brick's.
 type supervisor struct {
@@ -239,33 +211,4 @@ func (s *supervisor) usage() (usage v1alpha1.PoolUsage, err error) {
 		}
 	}
 	return usage, nil
-}
-
-// followHeals asks Gluster about the index only while there is something in it, because asking takes locks.
-func (s *supervisor) followHeals(ctx context.Context, stamp Stamp) {
-	var askedAt time.Time
-	var took time.Duration
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(healInfoInterval):
-		}
-		if s.indexed.Load() == 0 || stamp.Index == volfile.Tiebreaker {
-			s.verdict.Store(nil)
-			took = 0
-			continue
-		}
-		if time.Since(askedAt) < healInfoRest(s.verdict.Load(), took) {
-			continue
-		}
-		started := time.Now()
-		verdict, err := askHealInfo(ctx, stamp, s.secretDir)
-		if askedAt, took = time.Now(), time.Since(started); err != nil {
-			slog.Warn("cannot tell pending heals from split brains", "error", err)
-			s.verdict.Store(nil)
-		} else {
-			s.verdict.Store(&verdict)
-		}
-	}
 }

@@ -11,6 +11,14 @@ const (
 	PurgePart = "purge"
 )
 
+// The parts that the operator runs inside the provisioner's pod. Both take --pool and --layout.
+const (
+	// AdoptPart reads records as JSON, and gives them to Kadalu's volumes.
+	AdoptPart = "adopt"
+	// HandBackPart undoes that.
+	HandBackPart = "hand-back"
+)
+
 // Listing is the volumes of one pool.
 type Listing struct {
 	Volumes []volume.Report `json:"volumes"`

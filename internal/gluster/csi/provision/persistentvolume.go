@@ -19,13 +19,19 @@ const reclaimFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
 
 // PointAt makes a PersistentVolume that of a volume in a pool. The provisioner reclaims it only if it is managed.
 func PointAt(pv *corev1.PersistentVolume, id volume.ID, kind volume.Kind, managed bool) {
-	metav1.SetMetaDataLabel(&pv.ObjectMeta, v1alpha1.PoolLabel, id.Pool)
-	pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{
-		Driver: v1alpha1.PoolDriver, VolumeHandle: id.String(),
-		VolumeAttributes: map[string]string{v1alpha1.PoolParameter: id.Pool, rpc.KindParameter: string(kind)},
-	}
+	pointAt(pv, id.String(), rpc.VolumeContext(id.Pool, kind), managed)
+}
+
+func pointAt(pv *corev1.PersistentVolume, handle string, attributes map[string]string, managed bool) {
+	metav1.SetMetaDataLabel(&pv.ObjectMeta, v1alpha1.PoolLabel, attributes[v1alpha1.PoolParameter])
+	pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: v1alpha1.PoolDriver, VolumeHandle: handle, VolumeAttributes: attributes}
 	if managed {
 		metav1.SetMetaDataAnnotation(&pv.ObjectMeta, ProvisionedByAnnotation, v1alpha1.PoolDriver)
 		controllerutil.AddFinalizer(pv, reclaimFinalizer)
 	}
+}
+
+// IsOurs tells whether a PersistentVolume is in a pool.
+func IsOurs(pv *corev1.PersistentVolume) bool {
+	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == v1alpha1.PoolDriver
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -12,18 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/gluster/csi/workload"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
-	"github.com/stowage-dev/stowage/internal/kube"
-	"github.com/stowage-dev/stowage/internal/settings"
-)
-
-// The parts that the operator runs inside the provisioner's pod. Both take --pool and --layout.
-const (
-	// AdoptPart reads records as JSON, and gives them to Kadalu's volumes.
-	AdoptPart = "adopt"
-	// HandBackPart undoes that.
-	HandBackPart = "hand-back"
 )
 
 const takeoverTimeout = 5 * time.Minute
@@ -62,19 +50,9 @@ func (r Records) run(ctx context.Context, part string, pool *v1alpha1.StoragePoo
 	if err != nil {
 		return err
 	}
-	layout, err := json.Marshal(volume.LayoutOf(&pool.Spec))
-	if err != nil {
-		return err
-	}
 	input, err := json.Marshal(records)
 	if err != nil {
 		return err
 	}
-	var stderr bytes.Buffer
-	command := []string{settings.Binary, "csi", part, "--pool=" + pool.Name, "--layout=" + string(layout)}
-	streams := remotecommand.StreamOptions{Stdin: bytes.NewReader(input), Stderr: &stderr}
-	if err := kube.Exec(ctx, r.Config, remote.pod, workload.Provisioner, command, streams); err != nil {
-		return fmt.Errorf("in pod %s: %w %s", remote.pod, err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return nil
+	return remote.runOn(ctx, pool, part, remotecommand.StreamOptions{Stdin: bytes.NewReader(input)})
 }

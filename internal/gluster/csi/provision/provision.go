@@ -2,13 +2,7 @@
 // would: it makes, enlarges and deletes the PersistentVolumes of claims.
 package provision
 
-import (
-	"path"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/stowage-dev/stowage/api/v1alpha1"
-)
+import "path"
 
 // LeaseName is the lease that elects the one working provisioner.
 const LeaseName = "stowage-provisioner"
@@ -18,8 +12,3 @@ const RunDir = "/run/stowage"
 
 // MountPoint is where a provisioner with this folder mounts a pool.
 func MountPoint(runDir, pool string) string { return path.Join(runDir, "pools", pool, "mount") }
-
-// IsOurs tells whether a PersistentVolume is in a pool.
-func IsOurs(pv *corev1.PersistentVolume) bool {
-	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == v1alpha1.PoolDriver
-}

@@ -2,10 +2,8 @@ package brick
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,15 +66,6 @@ func (f *Finding) readVolumes(root string) error {
 	return err
 }
 
-// stampOn returns nil for a root without a stamp.
-func stampOn(root string) (*Stamp, error) {
-	var stamp Stamp
-	if err := readRecord(root, "stamp", stampFile, &stamp); err != nil {
-		return nil, ignoreAbsent(err)
-	}
-	return &stamp, nil
-}
-
 // countNames goes no deeper than the volumes, so its time does not depend on what they hold.
 func countNames(root string) (int, error) {
 	names, err := firstNames(root, rootSample)
@@ -116,60 +105,4 @@ func blamesOn(file string) (names []string) {
 		}
 	}
 	return names[:min(len(names), maxBlames)]
-}
-
-// TakeOver moves a brick between Kadalu and Stowage. It may be cut short, and run again in either direction.
-func (h Host) TakeOver(request TakeOver) (err error) {
-	at, err := h.reach(request.Place, true)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, at.close()) }()
-	id, idErr := uuidAttribute(at.root, volumeIDAttribute)
-	stamp, stampErr := stampOn(at.root)
-	switch err := errors.Join(idErr, stampErr); {
-	case err != nil:
-		return err
-	case id != request.KadaluID && id != request.Stamp.VolumeID:
-		return fmt.Errorf("its volume id is %q, and Kadalu's pool has %s", id, request.KadaluID)
-	case stamp != nil && (stamp.VolumeID != request.Stamp.VolumeID || stamp.Index != request.Stamp.Index):
-		return fmt.Errorf("it bears the stamp of %s of pool %s", Name(stamp.Index), stamp.Pool)
-	case request.Undo && stamp == nil && id == request.KadaluID:
-		return nil
-	}
-	if err := checkNotServed(at.root); err != nil {
-		return err
-	}
-	if request.Undo {
-		err = unstampRoot(at.root, request.KadaluID)
-	} else {
-		err = stampRoot(at.root, request.Stamp)
-	}
-	// A server that starts from now on finds the other's id, and exits. This finds one that slipped in before.
-	return errors.Join(err, checkNotServed(at.root))
-}
-
-func checkNotServed(root string) error {
-	busy, err := served(root)
-	if busy {
-		return errors.New("a Gluster server still has the brick open; end that process")
-	}
-	return err
-}
-
-// unstampRoot shuts our server out before it lets Kadalu's in.
-func unstampRoot(root, kadaluID string) error {
-	id, err := uuid.Parse(kadaluID)
-	if err != nil {
-		return fmt.Errorf("volume id %q: %w", kadaluID, err)
-	}
-	for _, name := range []string{stampFile, ledgerFile} {
-		if err := ignoreAbsent(os.Remove(filepath.Join(root, name))); err != nil {
-			return err
-		}
-	}
-	if err := xattr.At(root).Set(volumeIDAttribute, id[:]); err != nil {
-		return err
-	}
-	return syncFileSystem(root)
 }

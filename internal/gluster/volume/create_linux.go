@@ -7,11 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
-
-	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
 
 // Source is a volume to clone, which may be in another pool.
@@ -112,8 +109,8 @@ func (s Store) fillImage(record Record, source *Source) error {
 		return err
 	}
 	if record.Kind == Image {
-		mkfs := FileSystems[record.FSType].mkfs
-		if output, err := exec.Command("mkfs."+record.FSType, append(mkfs[:len(mkfs):len(mkfs)], path)...).CombinedOutput(); err != nil {
+		args := append(slices.Clone(FileSystems[record.FSType].mkfs), path)
+		if output, err := exec.Command("mkfs."+record.FSType, args...).CombinedOutput(); err != nil {
 			return fmt.Errorf("mkfs.%s: %w: %s", record.FSType, err, output)
 		}
 	}
@@ -131,102 +128,4 @@ type FileSystem struct {
 var FileSystems = map[string]FileSystem{
 	"xfs":  {MinBytes: 300 << 20, mkfs: []string{"-q", "-K", "-i", "nrext64=0"}},
 	"ext4": {MinBytes: 16 << 20, mkfs: []string{"-q", "-F", "-m", "0", "-b", "4096", "-E", "nodiscard"}},
-}
-
-// Expand raises a volume's size. It never lowers it.
-func (s Store) Expand(name string, size int64) (Record, error) {
-	record, err := s.Get(name)
-	if err != nil || size <= record.SizeBytes {
-		return record, err
-	}
-	record.SizeBytes = size
-	switch {
-	case record.Kind.IsFile():
-		err = growFile(s.Path(record), size)
-	case s.HasQuota(record):
-		err = s.SetLimit(record, size)
-	}
-	if err != nil {
-		return Record{}, err
-	}
-	return record, s.write(record)
-}
-
-// growFile goes by the file and not by the record, which an expansion that was cut short leaves behind.
-func growFile(path string, size int64) error {
-	stat, err := Fresh(path)
-	if err != nil || int64(stat.Size) >= size {
-		return err
-	}
-	return os.Truncate(path, size)
-}
-
-// Fresh asks the bricks about a file, past the kernel's cache, and so brings that cache up to date.
-func Fresh(path string) (unix.Statx_t, error) {
-	var stat unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &stat); err != nil {
-		return stat, &fs.PathError{Op: "stat", Path: path, Err: err}
-	}
-	return stat, nil
-}
-
-// Delete reclaims a volume, and returns its record if the data was kept. The
-// files of a whole pool are always kept: they may be older than the volume.
-func (s Store) Delete(name string, policy v1alpha1.ReclaimPolicy) (kept *Record, err error) {
-	record, err := s.Get(name)
-	switch {
-	case errors.Is(err, ErrNotFound) && (s.Single || policy != v1alpha1.ReclaimDelete):
-		return nil, nil
-	case errors.Is(err, ErrNotFound):
-		return nil, s.erase(Record{Name: name})
-	case err != nil:
-		return nil, err
-	case s.Single:
-		return nil, unix.Removexattr(s.Root, rootRecordAttribute)
-	case record.State != Live:
-		return &record, nil
-	}
-	if err := s.checkNotHeld(record); err != nil {
-		return nil, err
-	}
-	switch policy {
-	case v1alpha1.ReclaimDelete:
-		return nil, s.erase(record)
-	case v1alpha1.ReclaimArchive:
-		record.State = Archived
-	default:
-		record.State = Retained
-	}
-	record.DeletedAt = time.Now().UTC().Truncate(time.Second)
-	return &record, s.write(record)
-}
-
-// Purge erases an archived volume, and refuses any other.
-func (s Store) Purge(name string) error {
-	record, err := s.Get(name)
-	if err != nil {
-		return err
-	}
-	if record.State != Archived {
-		return fmt.Errorf("volume %s is not archived, and was left alone", name)
-	}
-	if err := s.checkNotHeld(record); err != nil {
-		return err
-	}
-	return s.erase(record)
-}
-
-func (s Store) erase(record Record) error {
-	// A set that missed this would bring the directory back.
-	if err := s.ReachEverySet(); err != nil {
-		return err
-	}
-	if err := s.eraseOrigin(record); err != nil {
-		return err
-	}
-	if err := os.RemoveAll(s.dir(record.Name)); err != nil {
-		return err
-	}
-	_, _, err := s.Space()
-	return err
 }
