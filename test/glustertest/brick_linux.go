@@ -15,7 +15,10 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/test/expect"
 )
+
+const orderPatience = 2 * time.Minute
 
 // Brick is the brick role in a process group of its own.
 type Brick struct {
@@ -97,6 +100,12 @@ func (b *Brick) Log() string {
 	return string(text)
 }
 
+// SecretDir is where the brick has its Secret.
+func (b *Brick) SecretDir() string { return b.secretDir }
+
+// PID is the id of the role's own process.
+func (b *Brick) PID() int { return b.role.Process.Pid }
+
 // Address is that of the control port.
 func (b *Brick) Address() string { return fmt.Sprintf("127.0.0.1:%d", b.Config.ControlPort) }
 
@@ -114,16 +123,18 @@ func (b *Brick) Report() brick.Report {
 // Await waits for a state, and returns the report that has it.
 func (b *Brick) Await(state v1alpha1.BrickState) (report brick.Report) {
 	b.t.Helper()
-	Eventually(b.t, fmt.Sprintf("%s to be %s", brick.Name(b.Config.Stamp.Index), state), func() bool {
-		report = b.Report()
-		return report.State == state
+	expect.Eventually(b.t, fmt.Sprintf("%s to be %s", brick.Name(b.Config.Stamp.Index), state), func() error {
+		if report = b.Report(); report.State != state {
+			return fmt.Errorf("it is %s: %s", report.State, report.Message)
+		}
+		return nil
 	})
 	return report
 }
 
 // Order gives an order as the operator does.
 func (b *Brick) Order(order brick.Order) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), orderPatience)
 	defer cancel()
 	return brick.Control{}.Order(ctx, b.Address(), order, b.Config.OrderKey, b.Report().Nonce)
 }

@@ -1,10 +1,10 @@
 package glustertest
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"sync/atomic"
@@ -12,16 +12,16 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sys/unix"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/credentials"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
-const patience = 2 * time.Minute
+var must = expect.NoError
 
 var pools, ports atomic.Int32
 
@@ -40,6 +40,15 @@ type Pool struct {
 	Credentials credentials.Set
 }
 
+// Spec is that of a pool with so many bricks. A Disperse one has sets of 2+1.
+func Spec(kind v1alpha1.PoolType, bricks int) v1alpha1.StoragePoolSpec {
+	spec := v1alpha1.StoragePoolSpec{Type: kind, Bricks: make([]v1alpha1.Brick, bricks)}
+	if kind == v1alpha1.PoolDisperse {
+		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
+	}
+	return spec
+}
+
 // NewPool starts a pool and stamps its bricks. Of spec.Bricks it reads only the
 // number, and each Device, which is a disk's identity.
 func NewPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
@@ -52,14 +61,19 @@ func NewPool(t testing.TB, spec v1alpha1.StoragePoolSpec) *Pool {
 // Start starts and stamps the bricks of a blank pool.
 func (p *Pool) Start(t testing.TB) {
 	t.Helper()
-	for _, member := range p.members() {
+	startBlank(t, p.members())
+}
+
+func startBlank(t testing.TB, members []*Brick) {
+	t.Helper()
+	for _, member := range members {
 		member.Start()
 	}
-	for _, member := range p.members() {
+	for _, member := range members {
 		member.Await(v1alpha1.BrickBlank)
 		must(t, member.Order(brick.OrderStamp))
 	}
-	for _, member := range p.members() {
+	for _, member := range members {
 		member.Await(v1alpha1.BrickUp)
 	}
 }
@@ -98,6 +112,17 @@ func (p *Pool) members() []*Brick {
 	return append([]*Brick{p.Tiebreaker}, p.Bricks...)
 }
 
+// peersOf has the control addresses of the other bricks of a set, which here differ in their ports.
+func (p *Pool) peersOf(b *Brick) map[int]string {
+	peers, own := map[int]string{}, b.Config.Stamp
+	for index, other := range p.Bricks {
+		if b != p.Tiebreaker && other != b && index/own.SetSize == own.Index/own.SetSize {
+			peers[index] = other.Address()
+		}
+	}
+	return peers
+}
+
 // Publish writes every Secret's files, as the operator and the kubelet would.
 func (p *Pool) Publish(t testing.TB) {
 	t.Helper()
@@ -111,45 +136,6 @@ func (p *Pool) Publish(t testing.TB) {
 	files := p.Credentials.Files(volfile.ClientCommonName)
 	files[volfile.ClientKey] = p.Volume.Client(p.SecretDir)
 	writeFiles(t, p.SecretDir, files)
-}
-
-// Mount mounts the pool with a client of its own, and returns the mount point.
-func (p *Pool) Mount(t testing.TB, extraArgs ...string) string {
-	t.Helper()
-	dir, err := TryMount(t, p.SecretDir, p.Object.Name, extraArgs...)
-	must(t, err)
-	return dir
-}
-
-// TryMount mounts what a client Secret's folder describes, and fails if the mount cannot be read.
-func TryMount(t testing.TB, secretDir, pool string, extraArgs ...string) (string, error) {
-	t.Helper()
-	dir := tempDir(t)
-	args, err := volfile.MountArgs(secretDir, pool)
-	must(t, err)
-	client := exec.Command("glusterfs", append(append(append(args, "--no-daemon", "--log-file=-"), extraArgs...), dir)...)
-	client.Stderr = logFile(t, "client")
-	must(t, client.Start())
-	clients.Store(dir, client.Process)
-	ended := make(chan struct{})
-	go func() { _ = client.Wait(); close(ended) }()
-	t.Cleanup(func() {
-		_ = client.Process.Kill()
-		<-ended
-		_ = unix.Unmount(dir, unix.MNT_DETACH)
-	})
-	Eventually(t, "the client to mount or give up", func() bool {
-		var stat unix.Statfs_t
-		select {
-		case <-ended:
-			err = fmt.Errorf("the client ended: %s", client.ProcessState)
-			return true
-		default:
-			err = unix.Statfs(dir, &stat)
-			return err != nil || stat.Type == unix.FUSE_SUPER_MAGIC
-		}
-	})
-	return dir, err
 }
 
 // AwaitHealed waits until every brick is up and has had nothing to heal for a few looks.
@@ -166,14 +152,15 @@ func (p *Pool) AwaitHealed(t testing.TB) {
 	})
 }
 
-// Eventually waits for something that a busy machine may take long over.
+// Eventually is expect.Eventually for a condition that has no cause to give.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
+	expect.Eventually(t, what, func() error {
+		if !done() {
+			return errors.New("it did not come about")
 		}
-	}
+		return nil
+	})
 }
 
 // tempDir is left to go with the sandbox. Its path has nothing of the test's name, which a volfile could not hold.
@@ -208,11 +195,4 @@ func logFile(t testing.TB, name string) *os.File {
 		_ = file.Close()
 	})
 	return file
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

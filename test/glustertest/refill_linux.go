@@ -7,17 +7,6 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 )
 
-// peersOf has the control addresses of the other bricks of a set, which here differ in their ports.
-func (p *Pool) peersOf(b *Brick) map[int]string {
-	peers, own := map[int]string{}, b.Config.Stamp
-	for index, other := range p.Bricks {
-		if b != p.Tiebreaker && other != b && index/own.SetSize == own.Index/own.SetSize {
-			peers[index] = other.Address()
-		}
-	}
-	return peers
-}
-
 // Renew stops a brick, and starts its next generation on a new directory or the old one. That is then blank.
 func (p *Pool) Renew(t testing.TB, index int, inPlace bool) *Brick {
 	t.Helper()
@@ -66,6 +55,3 @@ func (p *Pool) Refill(t testing.TB, blank *Brick) {
 	must(t, blank.Order(brick.OrderStamp))
 	blank.Await(v1alpha1.BrickUp)
 }
-
-// PID is the id of the role's own process.
-func (b *Brick) PID() int { return b.role.Process.Pid }

@@ -1,15 +1,11 @@
 package glustertest
 
 import (
-	"context"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
-	"github.com/stowage-dev/stowage/internal/gluster/brick"
-	"github.com/stowage-dev/stowage/internal/gluster/mount"
 	"github.com/stowage-dev/stowage/internal/gluster/spread"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
 )
@@ -24,16 +20,7 @@ func (p *Pool) AddSet(t testing.TB) int {
 		p.Bricks = append(p.Bricks, p.newBrick(t, index, ""))
 	}
 	p.PutSet(t, set, v1alpha1.SetNew)
-	for _, b := range p.Bricks[first:] {
-		b.Start()
-	}
-	for _, b := range p.Bricks[first:] {
-		b.Await(v1alpha1.BrickBlank)
-		must(t, b.Order(brick.OrderStamp))
-	}
-	for _, b := range p.Bricks[first:] {
-		b.Await(v1alpha1.BrickUp)
-	}
+	startBlank(t, p.Bricks[first:])
 	return set
 }
 
@@ -49,21 +36,6 @@ func (p *Pool) PutSet(t testing.TB, set int, state v1alpha1.SetState, mounts ...
 			return volfile.ParseShape(text).Equal(volfile.ShapeOf(p.Object))
 		})
 	}
-}
-
-// Follow mounts the pool as a node does, with a client that follows its volfile.
-func (p *Pool) Follow(t testing.TB, flags ...string) string {
-	t.Helper()
-	client := mount.Client{Pool: p.Object.Name, SecretDir: p.SecretDir, Point: tempDir(t), Flags: flags}
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan error)
-	go func() { ended <- client.Keep(ctx) }()
-	t.Cleanup(func() { cancel(); <-ended })
-	Eventually(t, "the client to mount", func() bool {
-		_, err := os.Stat(filepath.Join(client.Point, volfile.ShapeFile(p.Object.Name)))
-		return err == nil
-	})
-	return client.Point
 }
 
 // Mover mounts the pool as an operation's Job does. From is the set to drain.
@@ -87,16 +59,4 @@ func (p *Pool) Mover(t testing.TB, work spread.Work, from int) *spread.Mover {
 	must(t, mover.MatchRoots())
 	mover.Root = attach(graph.Mover(p.SecretDir))
 	return mover
-}
-
-// SecretDir is where the brick has its Secret.
-func (b *Brick) SecretDir() string { return b.secretDir }
-
-// clients has the process of each mount that TryMount made, by its mount point.
-var clients sync.Map
-
-// Client returns the process of a mount that Mount or TryMount made.
-func Client(dir string) *os.Process {
-	process, _ := clients.Load(dir)
-	return process.(*os.Process)
 }

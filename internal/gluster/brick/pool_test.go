@@ -14,18 +14,13 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
 func TestMain(m *testing.M) { glustertest.Main(m) }
 
-func spec(kind v1alpha1.PoolType, bricks int) v1alpha1.StoragePoolSpec {
-	s := v1alpha1.StoragePoolSpec{Type: kind, Bricks: make([]v1alpha1.Brick, bricks)}
-	if kind == v1alpha1.PoolDisperse {
-		s.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
-	}
-	return s
-}
+var spec = glustertest.Spec
 
 func withTiebreaker(bricks int) v1alpha1.StoragePoolSpec {
 	s := spec(v1alpha1.PoolReplica2, bricks)
@@ -33,12 +28,7 @@ func withTiebreaker(bricks int) v1alpha1.StoragePoolSpec {
 	return s
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // ledger remembers every write that was acknowledged.
 type ledger map[string][]byte

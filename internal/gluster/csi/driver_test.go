@@ -23,6 +23,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/csi/node"
 	"github.com/stowage-dev/stowage/internal/gluster/mount"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
@@ -33,12 +34,7 @@ const (
 
 func TestMain(m *testing.M) { glustertest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // cluster stands in for Kubernetes.
 type cluster struct {
@@ -98,10 +94,8 @@ type driver struct {
 
 func newDriver(t *testing.T, kind v1alpha1.PoolType, bricks int) *driver {
 	t.Helper()
-	spec := v1alpha1.StoragePoolSpec{Type: kind, Bricks: make([]v1alpha1.Brick, bricks), ReclaimPolicy: v1alpha1.ReclaimDelete}
-	if kind == v1alpha1.PoolDisperse {
-		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
-	}
+	spec := glustertest.Spec(kind, bricks)
+	spec.ReclaimPolicy = v1alpha1.ReclaimDelete
 	d := &driver{t: t, pool: glustertest.NewPool(t, spec), cluster: &cluster{}}
 	d.Service = &controller.Service{Cluster: d.cluster, Interval: interval}
 	d.update = d.Serve(t.Context(), d.pool.Object, d.pool.Mount(t, volume.LayoutOf(&spec).MountFlags()...))

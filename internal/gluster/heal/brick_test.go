@@ -18,17 +18,13 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/heal"
 	"github.com/stowage-dev/stowage/internal/gluster/pooltask"
 	"github.com/stowage-dev/stowage/internal/gluster/volfile"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
 func TestMain(m *testing.M) { glustertest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // side mounts the pool without quorum, as Kadalu's Replica2 is, and out of reach of some bricks.
 func side(t *testing.T, pool *glustertest.Pool, lost ...int) string {

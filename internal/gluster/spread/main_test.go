@@ -23,6 +23,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/spread"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
@@ -30,12 +31,7 @@ const mib = 1 << 20
 
 func TestMain(m *testing.M) { glustertest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func random(size int) []byte {
 	data := make([]byte, size)
@@ -51,10 +47,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, kind v1alpha1.PoolType, bricks int) *world {
-	spec := v1alpha1.StoragePoolSpec{Type: kind, Bricks: make([]v1alpha1.Brick, bricks)}
-	if kind == v1alpha1.PoolDisperse {
-		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
-	}
+	spec := glustertest.Spec(kind, bricks)
 	pool := glustertest.NewPool(t, spec)
 	return &world{pool, t, pool.Follow(t, volume.LayoutOf(&spec).MountFlags()...), pool.Follow(t)}
 }

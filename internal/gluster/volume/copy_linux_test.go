@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stowage-dev/stowage/test/expect"
 )
 
 func TestACloneStopsAtANameThatChangesItsType(t *testing.T) {
@@ -15,9 +17,7 @@ func TestACloneStopsAtANameThatChangesItsType(t *testing.T) {
 	name := filepath.Join(from, "name")
 	must := func(errs ...error) {
 		t.Helper()
-		if err := errors.Join(errs...); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, errors.Join(errs...))
 	}
 	source, err := os.OpenRoot(from)
 	must(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/glustertest"
 )
 
@@ -18,19 +19,12 @@ const mib = 1 << 20
 
 func TestMain(m *testing.M) { glustertest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func newPool(t *testing.T, kind v1alpha1.PoolType, bricks int) (*glustertest.Pool, volume.Store) {
 	t.Helper()
-	spec := v1alpha1.StoragePoolSpec{Type: kind, Bricks: make([]v1alpha1.Brick, bricks), Options: map[string]string{"cluster.heal-timeout": "5"}}
-	if kind == v1alpha1.PoolDisperse {
-		spec.Disperse = &v1alpha1.Disperse{Data: 2, Redundancy: 1}
-	}
+	spec := glustertest.Spec(kind, bricks)
+	spec.Options = map[string]string{"cluster.heal-timeout": "5"}
 	pool := glustertest.NewPool(t, spec)
 	return pool, mount(t, pool, volume.LayoutOf(&spec).MountFlags()...)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/stowage-dev/stowage/internal/gluster/volume"
 	"github.com/stowage-dev/stowage/internal/settings"
 	"github.com/stowage-dev/stowage/test/apiserver"
+	"github.com/stowage-dev/stowage/test/expect"
 	"github.com/stowage-dev/stowage/test/faults"
 )
 
@@ -89,9 +90,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) must(err error) {
 	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
+	expect.NoError(w.T, err)
 }
 
 func (w *world) claim(name string) *corev1.PersistentVolumeClaim {
