@@ -55,24 +55,27 @@ func mark(root string, own Stamp, index int) error {
 	if err != nil {
 		return err
 	}
-	entry := filepath.Join(indexDir(root), gfid)
-	note, err := os.OpenFile(entry, os.O_CREATE|os.O_RDONLY, 0)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(note.Close(), syncFileSystem(root)); err != nil {
+	if err := errors.Join(noteForHealing(root, gfid), syncFileSystem(root)); err != nil {
 		return err
 	}
 	// The server takes no lock that we could share, and may have been about to write the old value back.
 	time.Sleep(settleTime)
 	value, readErr := readCounts(target, attribute, counts*width)
-	_, statErr := os.Stat(entry)
+	_, statErr := os.Stat(filepath.Join(indexDir(root), gfid))
 	for count := range slices.Chunk(value, width) {
 		if readErr != nil || statErr != nil || !Blames(count[:width-1]) {
 			return errors.Join(errors.New("the mark did not stay"), readErr, statErr)
 		}
 	}
 	return nil
+}
+
+func noteForHealing(root, gfid string) error {
+	note, err := os.OpenFile(filepath.Join(indexDir(root), gfid), os.O_CREATE|os.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	return note.Close()
 }
 
 // readCounts returns size bytes even if it fails. What is not set counts as zero.
@@ -89,7 +92,7 @@ func readCounts(path, attribute string, size int) ([]byte, error) {
 
 // vouch fails if this brick holds any file of these bricks to be behind.
 func vouch(root string, own Stamp, indexes []int) error {
-	return walkIndex(root, func(gfid string) error {
+	return walkIndex(indexDir(root), func(gfid string) error {
 		for _, index := range indexes {
 			counts, err := xattr.At(HandlePath(root, gfid)).Get(BlameAttribute(own.Pool, index))
 			switch {

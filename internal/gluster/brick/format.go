@@ -18,6 +18,10 @@ const (
 
 	volumeIDAttribute = "trusted.glusterfs.volume-id"
 	blamePrefix       = "trusted.afr."
+	// writingAttribute counts, as a BlameAttribute does, the changes to a replica that have begun and not ended.
+	writingAttribute = blamePrefix + "dirty"
+	// timesAttribute has a file's times as its client gave them.
+	timesAttribute = "trusted.glusterfs.mdata"
 )
 
 // HandlePath is where a brick has a file by its gfid: as a hard link, or for a directory as a symbolic one.
@@ -27,6 +31,9 @@ func HandlePath(root, gfid string) string {
 
 // indexDir has an entry, named by gfid, for each file that is noted for healing.
 func indexDir(root string) string { return filepath.Join(root, MetaDir, "indices", "xattrop") }
+
+// writingIndexDir has one for each file whose writingAttribute counts any.
+func writingIndexDir(root string) string { return filepath.Join(root, MetaDir, "indices", "dirty") }
 
 // BlameAttribute counts the changes to a file that a brick of the pool has missed.
 func BlameAttribute(pool string, index int) string {

@@ -26,13 +26,13 @@ const (
 // brick that includes those being written. A tiebreaker has one for each set in which it
 // blames a brick, which it goes on doing until the first sweep after the heal.
 func countIndex(root string) (count int64, err error) {
-	err = walkIndex(root, func(string) error { count++; return nil })
+	err = walkIndex(indexDir(root), func(string) error { count++; return nil })
 	return count, err
 }
 
-// walkIndex visits the gfid of each file that is noted for healing, and holds few in memory.
-func walkIndex(root string, visit func(gfid string) error) error {
-	index, err := os.Open(indexDir(root))
+// walkIndex visits the gfid of each file in an index, and holds few in memory.
+func walkIndex(dir string, visit func(gfid string) error) error {
+	index, err := os.Open(dir)
 	if err != nil {
 		return ignoreAbsent(err)
 	}

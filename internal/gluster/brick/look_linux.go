@@ -97,7 +97,7 @@ func blamesOn(file string) (names []string) {
 	attributes, _ := xattr.At(file).Names()
 	for _, attribute := range attributes {
 		name, isBlame := strings.CutPrefix(attribute, blamePrefix)
-		if !isBlame || name == "dirty" {
+		if !isBlame || attribute == writingAttribute {
 			continue
 		}
 		if counts, _ := xattr.At(file).Get(attribute); Blames(counts) {

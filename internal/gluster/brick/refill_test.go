@@ -199,29 +199,3 @@ func TestOneCopyBecomesThree(t *testing.T) {
 		files.check(t, added.Root)
 	}
 }
-
-// A replacement relies on this to tell whether the first brick of two may be retired.
-func TestAStoppedBrickShowsTheWritesThatItTookAlone(t *testing.T) {
-	t.Parallel()
-	pool, files := glustertest.NewPool(t, spec(v1alpha1.PoolReplica2, 2)), ledger{}
-	dir, first := pool.Mount(t), pool.Bricks[0]
-	blames := func() []string {
-		found, err := brick.Host{Root: "/"}.Look(brick.Look{Place: brick.Place{Path: first.Config.Dir}})
-		if must(t, err); found.Stamp == nil {
-			t.Fatalf("the look found %+v", found)
-		}
-		return found.Blames
-	}
-	files.write(t, dir, 2)
-	must(t, os.WriteFile(dir+"/late", []byte("both"), 0o600))
-	pool.AwaitHealed(t)
-	if names := blames(); len(names) > 0 {
-		t.Errorf("a brick in step blames %v", names)
-	}
-	pool.Bricks[1].Stop()
-	must(t, os.WriteFile(dir+"/late", []byte("alone"), 0o600))
-	first.Stop()
-	if len(blames()) == 0 {
-		t.Error("the brick blames nobody")
-	}
-}

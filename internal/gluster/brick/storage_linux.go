@@ -81,7 +81,7 @@ func (s *storage) stamp(ctx context.Context) error {
 func (s *storage) inspectDisk() (v1alpha1.Disk, error) {
 	disk, err := s.find(s.DiskID)
 	if err != nil {
-		return disk, fmt.Errorf("find disk %s: %w", s.DiskID, err)
+		return disk, fmt.Errorf("find its disk: %w", err)
 	}
 	if disk.Available() {
 		return disk, errBlank

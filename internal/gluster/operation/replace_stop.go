@@ -2,17 +2,13 @@ package operation
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
-	"github.com/stowage-dev/stowage/internal/gluster/visit"
 	"github.com/stowage-dev/stowage/internal/reconcile"
 )
 
@@ -69,32 +65,6 @@ func (r replacement) awaitStopped(ctx context.Context, p *Pass, seen map[int]*po
 		}
 		if s.Pod != nil {
 			return p.Wait("waiting for pod %s to stop; if node %s is gone for good, see that it is off, and delete the Node", s.Pod.Name, s.Pod.Spec.NodeName)
-		}
-	}
-	return nil, nil
-}
-
-// checkLastWrites is for the sets in which the others' agreement says nothing of the seconds of the stop.
-func (r replacement) checkLastWrites(ctx context.Context, p *Pass, seen map[int]*pool.Sighting) (*reconcile.Outcome, error) {
-	record, old := p.Op.Status.Replacement, seen[r.index].Member
-	switch {
-	case p.Pool.Spec.Disperse != nil: // fragments blame nobody
-		for _, m := range fellows(p.Pool, r.index) {
-			if report := seen[m.Index].Report; report.State != v1alpha1.BrickUp || float64(report.UpSeconds) < p.Now().Sub(record.OldUpAt.Time).Seconds() {
-				return r.startAgain(ctx, p, fmt.Sprintf("%s was away", m))
-			}
-		}
-	case pool.Indispensable(&p.Pool.Spec, r.index): // it can write alone, and then only its own storage knows
-		place := v1alpha1.Brick{Node: old.Status.Node, Path: old.Spec.Path, PVC: old.Spec.PVC, Device: record.OldDiskID}
-		round := p.round() + "-" + strconv.FormatInt(record.OldUpAt.Unix(), 36) // an earlier stop's answer must not count
-		found, waiting, err := visit.Look(ctx, p.visitor(), round, []v1alpha1.Brick{place})
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("read whether %s has writes of its own (deleting this operation starts it again): %w", old, err)
-		case waiting != "":
-			return p.Wait("%s", waiting)
-		case found[0].Stamp == nil || len(found[0].Blames) > 0:
-			return r.startAgain(ctx, p, "it may have taken writes alone")
 		}
 	}
 	return nil, nil

@@ -32,6 +32,8 @@ type site struct {
 	// blames has, for a pair of bricks, the number of rounds until the first has healed the second.
 	blames map[[2]int]int
 	quotas map[int]bool
+	// lastWrites is what each brick's storage shows of the files that are being written.
+	lastWrites map[int]brick.LastWrites
 	// translators is what each mount has in its graph.
 	translators string
 	// upSeconds is what every brick that is up reports, and used a path that is not blank.
@@ -115,20 +117,31 @@ func (s *site) Order(_ context.Context, address string, order brick.Order, _, _ 
 // Run stands in for the Jobs that look at storage.
 func (s *site) Run(_ context.Context, _ string, tasks []visit.Task) (outputs []string, waiting string, err error) {
 	for _, task := range tasks {
-		found := brick.Finding{Blank: s.used == "" || task.Brick.Path != s.used}
-		if index := slices.Index(s.pool().Spec.Bricks, task.Brick); index >= 0 {
-			found = brick.Finding{Stamp: new(s.config(index).Stamp)}
-			for pair := range s.blames {
-				if pair[0] == index {
-					found.Blames = append(found.Blames, fmt.Sprint(pair[1]))
-				}
-			}
-		}
-		text, err := json.Marshal(found)
+		text, err := json.Marshal(s.visit(task))
 		s.must(err)
 		outputs = append(outputs, string(text))
 	}
 	return outputs, "", nil
+}
+
+func (s *site) visit(task visit.Task) (answer any) {
+	index := slices.Index(s.pool().Spec.Bricks, task.Brick)
+	switch request := task.Request.(type) {
+	case brick.ReadLastWrites:
+		writes := s.lastWrites[index]
+		for pair := range s.blames {
+			writes.Blames = writes.Blames || pair[0] == index
+		}
+		writes.Stamped = index >= 0
+		return writes
+	case brick.BlameLastWrites:
+		s.blames[[2]int{index, request.Behind}] = 1000
+		return "done"
+	}
+	if index >= 0 {
+		return brick.Finding{Stamp: new(s.config(index).Stamp)}
+	}
+	return brick.Finding{Blank: s.used == "" || task.Brick.Path != s.used}
 }
 
 func (s *site) End(context.Context, string, int) (bool, error) { return true, nil }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
+	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/gluster/pool"
 )
 
@@ -46,8 +47,12 @@ func TestTheOldBrickStartsAgainForWritesThatItTookWhileItStopped(t *testing.T) {
 		bricks int
 		miss   func(*site)
 	}{
-		"Replica2": {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2, func(s *site) { s.blames[[2]int{0, 1}] = 1000 }},
-		"Arbiter":  {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolArbiter}, 3, func(s *site) { s.blames[[2]int{2, 1}] = 1000 }},
+		"Replica2":                               {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2, func(s *site) { s.blames[[2]int{0, 1}] = 1000 }},
+		"Replica2, before the client has blamed": {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2, func(s *site) { s.changedAt(2, 1) }},
+		"Replica2, with too many files": {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2, func(s *site) {
+			s.lastWrites = map[int]brick.LastWrites{0: {More: true}}
+		}},
+		"Arbiter": {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolArbiter}, 3, func(s *site) { s.blames[[2]int{2, 1}] = 1000 }},
 		"Disperse": {v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolDisperse, Disperse: &v1alpha1.Disperse{Data: 2, Redundancy: 1}}, 3, func(s *site) {
 			s.now, s.upSeconds = s.now.Add(10*time.Second), 5
 		}},
@@ -63,9 +68,26 @@ func TestTheOldBrickStartsAgainForWritesThatItTookWhileItStopped(t *testing.T) {
 			s.wantUntouched(c.bricks)
 			s.brick(0).down = false
 			clear(s.blames)
+			clear(s.lastWrites)
 			s.finish(op, "has been refilled")
 		})
 	}
+}
+
+// changedAt has a file being written, of which the two bricks have these last changes.
+func (s *site) changedAt(first, second int64) {
+	s.lastWrites = map[int]brick.LastWrites{0: {Changed: map[string]int64{"file": first}}, 1: {Changed: map[string]int64{"file": second}}}
+}
+
+func TestAWriteUnderWayHoldsUpTheStopOnlyIfTheOtherBrickLacksIt(t *testing.T) {
+	s := newSite(t, onPaths(v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2))
+	s.changedAt(2, 1)
+	op := s.moveFirstBrick()
+	s.until(op, "has the good copy")
+	s.wantUntouched(2)
+	clear(s.blames)
+	s.changedAt(2, 2)
+	s.finish(op, "has been refilled")
 }
 
 func TestStorageThatIsNotBlankIsRefusedBeforeThePoolChanges(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package visit runs a task on the storage of each of some bricks, while no pool of ours serves them.
+// Package visit runs a task on the storage of each of some bricks, outside their pods.
 package visit
 
 import (
@@ -121,14 +121,27 @@ func Look(ctx context.Context, visitor Visitor, round string, bricks []v1alpha1.
 	for _, b := range bricks {
 		tasks = append(tasks, Task{b, brick.Look{Place: Place(b)}})
 	}
+	return ask[brick.Finding](ctx, visitor, round, tasks...)
+}
+
+// LastWrites reads when some files of a brick last changed: those given, or else those that were being written.
+func LastWrites(ctx context.Context, visitor Visitor, round string, b v1alpha1.Brick, files []string) (brick.LastWrites, string, error) {
+	answers, waiting, err := ask[brick.LastWrites](ctx, visitor, round, Task{b, brick.ReadLastWrites{Place: Place(b), Of: files}})
+	if waiting != "" || err != nil {
+		return brick.LastWrites{}, waiting, err
+	}
+	return answers[0], "", nil
+}
+
+func ask[Answer any](ctx context.Context, visitor Visitor, round string, tasks ...Task) (answers []Answer, waiting string, err error) {
 	outputs, waiting, err := visitor.Run(ctx, round, tasks)
-	findings = make([]brick.Finding, len(outputs))
+	answers = make([]Answer, len(outputs))
 	for i, output := range outputs {
-		if err := json.Unmarshal([]byte(output), &findings[i]); err != nil {
-			return nil, "", fmt.Errorf("read the answer from %s: %w", bricks[i].Location(), err)
+		if err := json.Unmarshal([]byte(output), &answers[i]); err != nil {
+			return nil, "", fmt.Errorf("read the answer from %s: %w", tasks[i].Brick.Location(), err)
 		}
 	}
-	return findings, waiting, err
+	return answers, waiting, err
 }
 
 // Identify checks that the storage can be reached, and returns the bricks with each device named by its identity.

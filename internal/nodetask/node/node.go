@@ -17,7 +17,7 @@ import (
 // maxMessage is what the kubelet keeps of a termination message, from its end.
 const maxMessage = 4096
 
-var errUsage = errors.New("usage: stowage node close-encrypted-devices|wipe|prepare|light|look-at-brick|take-over-brick --request JSON; the operator runs this in a Job")
+var errUsage = errors.New("usage: stowage node close-encrypted-devices|wipe|prepare|light|look-at-brick|take-over-brick|read-last-writes|blame-last-writes --request JSON; the operator runs this in a Job")
 
 // Run runs a task. Its result, or the reason why it failed, becomes the container's termination message.
 func Run(ctx context.Context, args []string) error {

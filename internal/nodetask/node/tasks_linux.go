@@ -20,6 +20,7 @@ import (
 
 func runTask(ctx context.Context, task, request string) (string, error) {
 	host := hardware.Local(settings.AllowedDevices())
+	bricks := brick.Host{Root: "/proc/1/root", FindDisk: host.Find}
 	switch task {
 	case nodetask.Light{}.Task():
 		return decodeAndPerform(ctx, request, func(r nodetask.Light) (nodetask.Action, error) { return light.Plan(host, "/sys", r) })
@@ -34,25 +35,32 @@ func runTask(ctx context.Context, task, request string) (string, error) {
 		}
 		defer os.RemoveAll(scratch)
 		return performAlone(ctx, request, func(r nodetask.Prepare) (nodetask.Action, error) { return prepare.Plan(ctx, host, r, scratch) })
-	case brick.Look{}.Task(), brick.TakeOver{}.Task():
-		return visitBrick(ctx, brick.Host{Root: "/proc/1/root", FindDisk: host.Find}, task, request)
+	case brick.Look{}.Task():
+		return readBrick(ctx, request, bricks.Look)
+	case brick.ReadLastWrites{}.Task():
+		return readBrick(ctx, request, bricks.ReadLastWrites)
+	case brick.TakeOver{}.Task():
+		return changeBrick(ctx, request, bricks.TakeOver)
+	case brick.BlameLastWrites{}.Task():
+		return changeBrick(ctx, request, bricks.BlameLastWrites)
 	default:
 		return "", errUsage
 	}
 }
 
-func visitBrick(ctx context.Context, host brick.Host, task, request string) (string, error) {
-	if task == (brick.TakeOver{}).Task() {
-		return decodeAndPerform(ctx, request, func(r brick.TakeOver) (nodetask.Action, error) {
-			return func(context.Context) (string, error) { return "done", host.TakeOver(r) }, nil
-		})
-	}
-	return decodeAndPerform(ctx, request, func(r brick.Look) (nodetask.Action, error) {
-		finding, err := host.Look(r)
+func readBrick[R nodetask.Request, Answer any](ctx context.Context, request string, read func(R) (Answer, error)) (string, error) {
+	return decodeAndPerform(ctx, request, func(r R) (nodetask.Action, error) {
+		answer, err := read(r)
 		return func(context.Context) (string, error) {
-			text, err := json.Marshal(finding)
+			text, err := json.Marshal(answer)
 			return string(text), err
 		}, err
+	})
+}
+
+func changeBrick[R nodetask.Request](ctx context.Context, request string, change func(R) error) (string, error) {
+	return decodeAndPerform(ctx, request, func(r R) (nodetask.Action, error) {
+		return func(context.Context) (string, error) { return "done", change(r) }, nil
 	})
 }
 
