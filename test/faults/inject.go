@@ -42,6 +42,9 @@ func (r *Run) suffer(c call) error {
 		return r.read(c)
 	}
 	err := r.write(c, f)
+	if err != nil && r.plan.nth > 0 {
+		return err // it was not the nth write, which is still to come
+	}
 	switch f {
 	case restart:
 		r.killed = true
