@@ -223,7 +223,7 @@ func removeThenWipe(u user, id int) {
 	u.onNode(disk.Node, "mkswap", disk.Path)
 	u.refused("not confirmed", "device", "zap", disk.Node, disk.Path)
 	u.contains(u.stowage("device", "zap", disk.Node, disk.Path, "--yes"), "swap", "is blank")
-	u.stowage("device", "release", disk.Node, disk.Path)
+	u.stowage("device", "release", disk.Node+":"+disk.Path)
 	u.staysFree(disk)
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -62,13 +64,19 @@ func Reuses(r *v1alpha1.OSDRemoval, label v1alpha1.OSDVolume) bool {
 
 // ResolveDisks turns the names of new disks into identities, where the disks are
 // there already: a kernel name may mean another disk by the time that it is used.
-func (s *Snapshot) ResolveDisks(spec *v1alpha1.OSDRemovalSpec) {
+// A name may begin with the OSD's host, which is one of hosts, and a colon.
+func (s *Snapshot) ResolveDisks(spec *v1alpha1.OSDRemovalSpec, hosts []string) error {
 	node := s.Subjects[spec.OSDID].Disks
 	if node == nil {
-		return
+		return nil
 	}
 	own, _, _ := labelled(node, spec.OSDUUID, v1alpha1.RoleData)
 	for _, name := range []*string{&spec.With, &spec.WithDB} {
+		if host, disk, cut := strings.Cut(*name, ":"); cut && host == node.Name {
+			*name = disk
+		} else if cut && slices.Contains(hosts, host) {
+			return fmt.Errorf("osd.%d is on %s, and cannot move to a disk of %s; name one that `stowage device ls %[2]s` lists", spec.OSDID, node.Name, host)
+		}
 		for _, disk := range node.Status.Disks {
 			// Without zap, the old disk's own name can only mean whatever takes its place.
 			if disk.ID != "" && disk.Named(*name) && (disk.Available() || disk.ID == own.ID && spec.Zap) {
@@ -76,6 +84,7 @@ func (s *Snapshot) ResolveDisks(spec *v1alpha1.OSDRemovalSpec) {
 			}
 		}
 	}
+	return nil
 }
 
 // Submit makes or updates the removal of an OSD, and has its failed tasks tried again.

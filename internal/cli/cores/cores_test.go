@@ -230,7 +230,7 @@ func TestOverridingADisksLocality(t *testing.T) {
 			t.Errorf("after %s: %s", step[0], got)
 		}
 	}
-	contains(t, user.OK(t, "device", "locality", "node1", "/dev/sda", "5").Stderr, "no NUMA node 5")
+	contains(t, user.OK(t, "device", "locality", "node1:/dev/sda", "5").Stderr, "no NUMA node 5")
 	user.Run(t, "device", "locality", "node1", "/dev/sda", "near").Fails(t, 2, "or auto")
 }
 

@@ -27,18 +27,17 @@ func newLocality(env *cmdenv.Env) *cobra.Command {
 
   # Go by the kernel again
   stowage device locality node1 /dev/nvme0n1 auto`,
-		Args: cobra.ExactArgs(3),
 	}
 	cmdenv.AddDryRun(cmd.Flags(), &dryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	withDisk(cmd, 1, func(host, disk string, rest []string) error {
 		var node *int32
-		if n, err := strconv.ParseInt(args[2], 10, 32); err == nil && n >= 0 && n <= maxNUMANode {
+		if n, err := strconv.ParseInt(rest[0], 10, 32); err == nil && n >= 0 && n <= maxNUMANode {
 			node = new(int32(n))
-		} else if args[2] != "auto" {
-			return cmdenv.Usagef("the NUMA node must be a number from 0 to %d, or auto, not %q", maxNUMANode, args[2])
+		} else if rest[0] != "auto" {
+			return cmdenv.Usagef("the NUMA node must be a number from 0 to %d, or auto, not %q", maxNUMANode, rest[0])
 		}
-		return setLocality(cmd.Context(), env, args[0], args[1], node, dryRun)
-	}
+		return setLocality(cmd.Context(), env, host, disk, node, dryRun)
+	})
 	return cmd
 }
 

@@ -17,15 +17,14 @@ func newRelease(env *cmdenv.Env) *cobra.Command {
 		Use:     "release HOST DEVICE",
 		Short:   "Free a held disk, so that a drive group may take it",
 		Example: "  stowage device release node1 /dev/sdc",
-		Args:    cobra.ExactArgs(2),
 	}
 	cmdenv.AddDryRun(cmd.Flags(), &dryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	withDisk(cmd, 0, func(host, name string, _ []string) error {
 		runner, err := env.Tasks(cmd.Context())
 		if err != nil {
 			return err
 		}
-		disk, err := device.Find(cmd.Context(), runner.Live, args[0], args[1])
+		disk, err := device.Find(cmd.Context(), runner.Live, host, name)
 		if err != nil {
 			return err
 		}
@@ -42,6 +41,6 @@ func newRelease(env *cmdenv.Env) *cobra.Command {
 		}
 		_, err = fmt.Fprintf(env.Out, sentence, output.Line(disk.String()))
 		return err
-	}
+	})
 	return cmd
 }

@@ -41,9 +41,8 @@ func newZap(env *cmdenv.Env) *cobra.Command {
 No flag wipes a disk that is in use. The disk is then held until you release it.`,
 		Example: `  stowage device zap node1 /dev/sdc
   stowage device release node1 /dev/sdc`,
-		Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args[0], args[1]) },
 	}
+	withDisk(cmd, 0, func(host, disk string, _ []string) error { return o.run(cmd.Context(), host, disk) })
 	cmdenv.AddDryRun(cmd.Flags(), &o.dryRun)
 	cmdenv.AddYes(cmd.Flags(), &o.yes)
 	cmd.Flags().BoolVar(&o.yes, "force", false, "Ceph's name for --yes")

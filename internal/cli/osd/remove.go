@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -52,7 +53,11 @@ func (o *Options) Run(ctx context.Context, env *cmdenv.Env, ids []int32) error {
 	if err != nil {
 		return err
 	}
-	plans, news, err := o.plan(env, snapshot, ids)
+	hosts, err := o.hostNames(ctx, env)
+	if err != nil {
+		return err
+	}
+	plans, news, err := o.plan(env, snapshot, ids, hosts)
 	if err != nil {
 		return err
 	}
@@ -80,8 +85,20 @@ func (o *Options) Run(ctx context.Context, env *cmdenv.Env, ids []int32) error {
 	return nil
 }
 
+// hostNames is needed only to tell HOST:DEVICE from a disk's id, which has colons too.
+func (o *Options) hostNames(ctx context.Context, env *cmdenv.Env) (names []string, err error) {
+	if !strings.Contains(o.with+o.withDB, ":") {
+		return nil, nil
+	}
+	hosts, err := env.Hosts(ctx)
+	for _, host := range hosts {
+		names = append(names, host.Hostname)
+	}
+	return names, err
+}
+
 // plan gives a plan for each id that has work left, and tells whether any asks for something new.
-func (o *Options) plan(env *cmdenv.Env, snapshot *osd.Snapshot, ids []int32) (plans []osd.Plan, news bool, err error) {
+func (o *Options) plan(env *cmdenv.Env, snapshot *osd.Snapshot, ids []int32, hosts []string) (plans []osd.Plan, news bool, err error) {
 	var unchecked []v1alpha1.OSDRemovalSpec
 	for _, id := range ids {
 		open := osd.Open(snapshot.Removals, id)
@@ -102,7 +119,9 @@ func (o *Options) plan(env *cmdenv.Env, snapshot *osd.Snapshot, ids []int32) (pl
 			return nil, false, err
 		}
 		o.applyTo(&spec)
-		snapshot.ResolveDisks(&spec)
+		if err := snapshot.ResolveDisks(&spec, hosts); err != nil {
+			return nil, false, err
+		}
 		news = news || open == nil || spec != open.Spec
 		if open != nil && open.Status.DestroyedAt != nil {
 			plans = append(plans, osd.Amend(snapshot, open, spec))
