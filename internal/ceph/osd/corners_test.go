@@ -172,7 +172,9 @@ func TestWhatCannotBeFinishedIsRefusedAtTheStart(t *testing.T) {
 		"is up, yet its DB disk": {change: func(disks []v1alpha1.Disk, _ *client.Metadata) {
 			disks[2].OSDs, disks[2].Unavailable = []v1alpha1.OSDVolume{{UUID: newUUID(0), Role: v1alpha1.RoleDB}}, []string{"cannot be read"}
 		}},
-		"RAID or multipath": {change: func(_ []v1alpha1.Disk, m *client.Metadata) { m.DBDevices = "md0" }},
+		"RAID or multipath":                    {change: func(_ []v1alpha1.Disk, m *client.Metadata) { m.DBDevices = "md0" }},
+		"on something other than a plain disk": {change: func(_ []v1alpha1.Disk, m *client.Metadata) { m.DBDevices = "sdx,sdy" }},
+		"its disk was pulled":                  {change: func(disks []v1alpha1.Disk, _ *client.Metadata) { disks[0] = v1alpha1.Disk{Name: "sdz"} }},
 		"no logical volume": {change: func(disks []v1alpha1.Disk, _ *client.Metadata) {
 			disks[2].OSDs = []v1alpha1.OSDVolume{{UUID: newUUID(0), Role: v1alpha1.RoleDB, Partition: "sdb1"}}
 		}},
@@ -186,6 +188,18 @@ func TestWhatCannotBeFinishedIsRefusedAtTheStart(t *testing.T) {
 		}
 		if refusal := Preflight(snapshot, specs[:1+bit(c.both)]...)[0].Refusal; refusal == nil || !strings.Contains(refusal.Message, phrase) {
 			t.Errorf("got %+v, want %q", refusal, phrase)
+		}
+	}
+}
+
+func TestANewDiskMayBeNamedWithItsHost(t *testing.T) {
+	node := &v1alpha1.StorageNode{Status: v1alpha1.StorageNodeStatus{Disks: []v1alpha1.Disk{{Name: "sdb", ID: "loop:/b"}}}}
+	node.Name = "a"
+	snapshot := &Snapshot{Subjects: map[int32]Subject{0: {Disks: node}}}
+	for name, want := range map[string]string{"a:/dev/sdb": "loop:/b", "a:loop:/b": "loop:/b", "loop:/b": "loop:/b", "a:/dev/sdc": "/dev/sdc", "b:/dev/sdb": ""} {
+		asked := spec{With: name, WithDB: name}
+		if err := snapshot.ResolveDisks(&asked, []string{"a", "b"}); (err != nil) != (want == "") || err == nil && (asked.With != want || asked.WithDB != want) {
+			t.Errorf("%s gives %+v, %v", name, asked, err)
 		}
 	}
 }

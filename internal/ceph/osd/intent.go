@@ -24,6 +24,11 @@ func (i intent) data() v1alpha1.VolumeRecord {
 	return volume
 }
 
+// partlyUnseen tells whether no disk has the label of some volume.
+func (i intent) partlyUnseen() bool {
+	return slices.ContainsFunc(i.osd.Volumes, func(v v1alpha1.VolumeRecord) bool { return v.Label == nil })
+}
+
 // oldDB is the DB or WAL volume whose disk is being replaced, because it is dead or the user named a new one.
 func (i intent) oldDB() (v1alpha1.VolumeRecord, bool) {
 	for _, wanted := range []bool{false, i.spec.WithDB != ""} {

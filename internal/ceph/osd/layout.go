@@ -21,6 +21,10 @@ func checkLayout(plan *Plan, subject Subject, asked map[int32]bool) *Refusal {
 		return cannotRebuild(id, "its host is unknown")
 	case unlikeAnyNew(plan) != "":
 		return cannotRebuild(id, unlikeAnyNew(plan))
+	case plan.Up && want.partlyUnseen():
+		return refuse(ReasonUnsupported, "osd.%d is up, yet part of it is on no disk that %s shows. An idle OSD does not notice that its disk was pulled: "+
+			"if so, end it with `stowage daemon restart osd.%[1]d --wait=false`, and run this again. On RAID or multipath it cannot be made again under its id: "+
+			"remove it with `stowage osd rm %[1]d --zap`", id, want.osd.Node)
 	case plan.Up && newDB && want.spec.WithDB == "":
 		return refuse(ReasonUnsuitableDisk, "osd.%d is up, yet its DB disk could not be read; look again with `stowage device ls %s --refresh`, or replace that disk with --with-db", id, want.osd.Node)
 	case want.spec.WithDB != "" && !newDB:
@@ -46,7 +50,7 @@ func unlikeAnyNew(plan *Plan) string {
 	for _, volume := range plan.OSD.Volumes {
 		part := strings.ToLower(string(volume.Role))
 		switch label := volume.Label; {
-		case label == nil && (plan.Up || strings.Contains(volume.Device, ",")):
+		case label == nil && strings.Contains(volume.Device, ","):
 			return fmt.Sprintf("its %s is on something other than a plain disk, such as RAID or multipath", part)
 		case label == nil:
 		case !plan.intent().retires(volume.Role) && label.LogicalVolume == "":

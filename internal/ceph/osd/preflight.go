@@ -176,8 +176,8 @@ func (m drainModel) warnings(want intent) []string {
 	if !want.spec.Zap && !want.replacing() && slices.ContainsFunc(want.osd.Volumes, func(v v1alpha1.VolumeRecord) bool { return !v.Dead }) {
 		warnings = append(warnings, fmt.Sprintf("without --zap its disks keep their data, and the id %d stays reserved until they are pulled or wiped", id))
 	}
-	if m.state[id].Up == 1 && slices.ContainsFunc(want.osd.Volumes, func(v v1alpha1.VolumeRecord) bool { return v.Label == nil }) {
-		warnings = append(warnings, fmt.Sprintf("part of osd.%d is on no plain disk, so it can be neither seen nor wiped; wipe it by hand afterwards, or Rook will find it again", id))
+	if m.state[id].Up == 1 && !want.replacing() && want.partlyUnseen() {
+		warnings = append(warnings, fmt.Sprintf("part of osd.%d is on no disk that can be seen or wiped; unless that disk was pulled, wipe it by hand afterwards, or Rook will find it again", id))
 	}
 	return append(warnings, want.selectionWarnings(m.Cluster, m.Subjects[id].Disks)...)
 }
