@@ -9,6 +9,7 @@ import (
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/claim"
 	"github.com/stowage-dev/stowage/internal/hardware"
 	"github.com/stowage-dev/stowage/internal/remedy"
 )
@@ -136,6 +137,7 @@ func checkDisks(s *State, r *Result) {
 	}
 	var all, answered int
 	for _, node := range s.reporting() {
+		checkMissingDisks(r, node)
 		var silent, reasons []string
 		for i := range node.Status.Disks {
 			all++
@@ -152,5 +154,16 @@ func checkDisks(s *State, r *Result) {
 	}
 	if !r.skipIf(answered == 0 && len(r.Findings) == 0, "no disk reports its health, and none in use is unreadable") {
 		r.Detail = fmt.Sprintf("%d of %d disks report their health", answered, all)
+	}
+}
+
+// checkMissingDisks is for drive groups, since an idle OSD does not notice the loss of its disk. A brick does, and its pool says so.
+func checkMissingDisks(r *Result, node *v1alpha1.StorageNode) {
+	for _, held := range node.Spec.Claims {
+		if held.Kind == v1alpha1.ClaimDriveGroup && !slices.ContainsFunc(node.Status.Disks, func(d v1alpha1.Disk) bool { return d.ID == held.DiskID }) {
+			r.found(Failure, "DiskMissing", node.Name+":"+held.DiskID, "it is %s, and is gone", claim.Describe(held)).
+				fix(fmt.Sprintf("Put it back, or run `stowage osd replace ID` for its OSD. That is the one in this list which `stowage device ls %s` lacks:", node.Name),
+					"stowage", "ps", node.Name, "--daemon-type", "osd")
+		}
 	}
 }

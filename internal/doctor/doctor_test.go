@@ -76,6 +76,9 @@ func TestChecks(t *testing.T) {
 		{checkDisks, func(s *State) {
 			s.host().Status.Disks = []v1alpha1.Disk{{Unavailable: []string{"cannot be read: no medium"}}}
 		}, "skipped", ""},
+		{checkDisks, func(s *State) {
+			s.host().Spec.Claims = []v1alpha1.Claim{{DiskID: "pulled", Kind: v1alpha1.ClaimDriveGroup}, {DiskID: "retired", Kind: v1alpha1.ClaimHeld}}
+		}, "failure DiskMissing", "osd replace"},
 	} {
 		s, result := oneHost(), Result{Status: StatusOK}
 		c.change(s)
