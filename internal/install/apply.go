@@ -70,7 +70,7 @@ func (in Installer) Apply(ctx context.Context, s settings.Settings) error {
 	if err != nil {
 		return err
 	}
-	if err := checkNotHelms(existing, "upgrade"); err != nil {
+	if err := checkNotHelms(existing, "`helm upgrade --reuse-values`, where each flag of this command is a value, as in --set 'allowDevices={loop}'"); err != nil {
 		return err
 	}
 	if err := checkNamespace(ctx, in.Client, s.Namespace); err != nil {

@@ -37,11 +37,11 @@ func installed(ctx context.Context, c client.Reader) ([]*unstructured.Unstructur
 }
 
 // checkNotHelms keeps two installers from undoing each other's work.
-func checkNotHelms(objects []*unstructured.Unstructured, helmVerb string) error {
+func checkNotHelms(objects []*unstructured.Unstructured, instead string) error {
 	for _, object := range objects {
 		if marks := object.GetAnnotations(); marks["meta.helm.sh/release-name"] != "" {
-			return fmt.Errorf("this Stowage is the Helm release %q in namespace %q; use `helm %s`",
-				marks["meta.helm.sh/release-name"], marks["meta.helm.sh/release-namespace"], helmVerb)
+			return fmt.Errorf("this Stowage is the Helm release %q in namespace %q; use %s",
+				marks["meta.helm.sh/release-name"], marks["meta.helm.sh/release-namespace"], instead)
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func (in Installer) Uninstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkNotHelms(objects, "uninstall"); err != nil {
+	if err := checkNotHelms(objects, "`helm uninstall`"); err != nil {
 		return err
 	}
 	// The operator loses its rights first, so that it cannot make again what goes next.

@@ -243,7 +243,7 @@ func TestHelmsInstallationIsLeftToHelm(t *testing.T) {
 	}
 	mark(`"storage"`)
 	defer mark("null")
-	cli.Run(t, "install", "--log-level=debug").Fails(t, 1, `release "storage"`, "helm upgrade")
+	cli.Run(t, "install", "--log-level=debug").Fails(t, 1, `release "storage"`, "helm upgrade --reuse-values", "--set")
 	cli.Run(t, "uninstall", "--yes").Fails(t, 1, `release "storage"`, "helm uninstall")
 	cli.OK(t, "uninstall", "--check")
 	if stored, err := settings.Load(t.Context(), server.Client, home); err != nil || stored.LogLevel != "info" {
