@@ -32,6 +32,10 @@ var (
 
 	disks      = disksWhere(func(inventory.Device) bool { return true })
 	blankDisks = disksWhere(func(d inventory.Device) bool { return d.Available })
+	heldDisks  = disksWhere(func(d inventory.Device) bool { return d.Claim != nil && d.Claim.Kind == v1alpha1.ClaimHeld })
+
+	bricks = numbered(func(pool *v1alpha1.StoragePoolSpec) int { return len(pool.Bricks) })
+	sets   = numbered((*v1alpha1.StoragePoolSpec).Sets)
 )
 
 // each names the items. An empty name is never offered.
@@ -190,15 +194,14 @@ func serviceIDs(serviceType string) source {
 	}
 }
 
-// bricks lists the numbers of the bricks of the pool that the first argument names.
-func bricks(ctx context.Context, q query) ([]string, error) {
-	var (
-		pool    v1alpha1.StoragePool
-		numbers []string
-	)
-	err := q.subject(ctx, &pool)
-	for i := range pool.Spec.Bricks {
-		numbers = append(numbers, strconv.Itoa(i))
+// numbered lists the numbers of some parts of the pool that the first argument names.
+func numbered(count func(*v1alpha1.StoragePoolSpec) int) source {
+	return func(ctx context.Context, q query) (numbers []string, err error) {
+		var pool v1alpha1.StoragePool
+		err = q.subject(ctx, &pool)
+		for i := range count(&pool.Spec) {
+			numbers = append(numbers, strconv.Itoa(i))
+		}
+		return numbers, err
 	}
-	return numbers, err
 }
