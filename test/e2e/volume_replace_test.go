@@ -110,3 +110,17 @@ func TestBricksAreReplacedAddedAndRestartedUnderWriters(t *testing.T) {
 		u.contains(u.shell(writers[pool].pod, `df --block-size=100M --output=size /data`), " 11\n")
 	}
 }
+
+// That brick can write alone, so Jobs compare the file that is open with the other copy before it is retired.
+func TestTheFirstBrickOfTwoIsReplacedUnderAnOpenFile(t *testing.T) {
+	u := withoutCeph(t)
+	const pool = "pair"
+	paths := onPaths(unique(pool), "n1", "n2", "n3")
+	pod := u.consumer(pool+"-writer", "n2", u.claim(pool, u.createPool(pool, paths[0], paths[1], "--type=Replica2"), "1Gi"))
+	// dd ends when the set loses its quorum, and then counts the lines that were acknowledged.
+	u.shell(pod, `(while printf '%08d\n' $((++n)); do sleep 0.05; done | dd of=/data/log bs=9 iflag=fullblock oflag=sync) </dev/null &>/tmp/dd &
+until [ -s /data/log ]; do sleep 0.2; done`)
+	u.stowage("pool", "replace-brick", pool, "0", paths[2], "--yes", "--wait")
+	u.equal("n3", u.storagePool(pool).Spec.Bricks[0].Node)
+	u.shell(pod, `lines=$(sed -n 's/+0 records out$//p' /tmp/dd); [ "$lines" -gt 0 ]; diff <(seq -f %08g "$lines") <(head -n "$lines" /data/log)`)
+}
