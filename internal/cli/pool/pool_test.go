@@ -127,6 +127,7 @@ func TestABadCreateSaysWhyAndMakesNothing(t *testing.T) {
 		{"p --pvc none", 1, "stowage-system has no PersistentVolumeClaim"},
 		{"p --path n1:/p --option performance.quick-red=on", 1, "performance.quick-read"},
 		{"p --sets 2 --yes", 1, "needs 6 free disks"},
+		{"p --sets 2 --dry-run", 1, "waiting for an OSD's new disk"},
 		{"p", 1, "not confirmed"},
 	} {
 		cli.Run(t, strings.Fields("pool create "+c.line)...).Fails(t, c.code, c.phrase)

@@ -43,7 +43,7 @@ func TestReplaceBrickPlansAsksAndStartsOnce(t *testing.T) {
 	run("0 --in-place --force").Fails(t, 1, "replace it first")
 	run("1 --path n1:/new").Fails(t, 1, "fail together")
 	run("1 --path n2:relative").Fails(t, 1, "a path is absolute")
-	run("1 --device n2:sda").Fails(t, 1, "has partitions")
+	run("1 --device n2:sda").Fails(t, 1, "has partitions; use a blank one, or erase it")
 	run("1 --pvc missing").Fails(t, 1, "no PersistentVolumeClaim")
 	run("1 --device n2:sdb").Fails(t, 1, "not confirmed")
 	contains(t, run("1 --device n2:sdb --dry-run").Stdout, "n2:/r, down", "the blank disk naa.bn2")

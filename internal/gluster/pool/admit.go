@@ -88,6 +88,8 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 	}
 	held, claimed := node.Claim(disk.ID)
 	switch {
+	case claimed && held.Kind == v1alpha1.ClaimHeld:
+		return unfitf("the disk is %s", claim.Describe(held))
 	case claimed && !claim.Of(v1alpha1.ClaimStoragePool, pool.Name)(held):
 		return unfitf("the disk is %s; use another", claim.Describe(held))
 	case pool.Spec.VolumeID != "" && !m.Status.Joining:
@@ -96,6 +98,8 @@ func (a Admission) checkDevice(ctx context.Context, pool *v1alpha1.StoragePool, 
 			return unfitf("the disk does not hold this brick of volume %s; check the id, and the order of the bricks", pool.Spec.VolumeID)
 		}
 		return nil
+	case !claimed && !disk.Available() && m.Status.Joining:
+		return unfitf("the disk %s; use a blank one, or erase it with `stowage device zap`", strings.Join(disk.Unavailable, ", "))
 	case !claimed && !disk.Available():
 		// Under our claim it may have our own new file system. The brick takes the last look.
 		return unfitf("the disk %s; use a blank one. If it is an old brick, give its pool's volumeID (--volume-id) "+

@@ -67,7 +67,8 @@ func Pick(candidates []Candidate, sets, setSize int) ([]Candidate, error) {
 		}
 	}
 	return nil, fmt.Errorf("the pool needs %d free disks, %d to a set and each of a set on another host, but there are %d on %d hosts; "+
-		"`stowage device ls` says why a disk is not free, and --path or --pvc needs none", sets*setSize, setSize, len(candidates), len(byNode(candidates)))
+		"`stowage device ls` says why a disk is not free. Also passed over are disks that Rook selects, and hosts that are tainted, cordoned "+
+		"or waiting for an OSD's new disk. --path or --pvc needs no disk", sets*setSize, setSize, len(candidates), len(byNode(candidates)))
 }
 
 func largestFirst(a, b Candidate) int {
