@@ -2,6 +2,7 @@ package hardware_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -124,7 +125,7 @@ func TestADeadDiskNamesItsOSDAfterARestart(t *testing.T) {
 	if dead := disks["sda"]; !hardware.Unreadable(dead) || len(dead.OSDs) != 1 || dead.OSDs[0].Partition != "sda1" {
 		t.Errorf("the dead disk is %+v", dead)
 	}
-	if osds := append(disks["sdb"].OSDs, disks["sdc"].OSDs...); len(osds) > 0 {
+	if osds := slices.Concat(disks["sdb"].OSDs, disks["sdc"].OSDs); len(osds) > 0 {
 		t.Errorf("a disk that reads as blank, or another under an old name, has %+v", osds)
 	}
 }

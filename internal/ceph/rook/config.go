@@ -37,18 +37,18 @@ func OperatorNamespace(ctx context.Context, c client.Reader, cluster Cluster) (s
 	return cluster.GetNamespace(), nil
 }
 
-// HostnameLabel is the Node label by which Rook pins pods. An empty OperatorAppspace is found from the cluster.
+// HostnameLabel is the Node label by which Rook pins pods. An empty operatorNamespace is found from the cluster.
 // A user who may not read the operator's settings gets Rook's default.
-func HostnameLabel(ctx context.Context, c client.Reader, OperatorAppspace string, cluster Cluster) (string, error) {
-	if OperatorAppspace == "" {
+func HostnameLabel(ctx context.Context, c client.Reader, operatorNamespace string, cluster Cluster) (string, error) {
+	if operatorNamespace == "" {
 		var err error
-		if OperatorAppspace, err = OperatorNamespace(ctx, c, cluster); err != nil {
+		if operatorNamespace, err = OperatorNamespace(ctx, c, cluster); err != nil {
 			return "", err
 		}
 	}
-	label, err := operatorSetting(ctx, c, OperatorAppspace, hostnameSetting)
+	label, err := operatorSetting(ctx, c, operatorNamespace, hostnameSetting)
 	if err != nil {
-		return "", fmt.Errorf("read the settings of Rook's operator in namespace %s: %w", OperatorAppspace, err)
+		return "", fmt.Errorf("read the settings of Rook's operator in namespace %s: %w", operatorNamespace, err)
 	}
 	return cmp.Or(label, corev1.LabelHostname), nil
 }
