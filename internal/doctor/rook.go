@@ -52,10 +52,7 @@ func checkSettings(r *Result, c *Cluster) {
 		c.patch(r.found(Warning, "RookRemovesOSDs", c.String(), "removeOSDsIfOutAndSafeToRemove is true, so Rook would delete an OSD's Deployment in mid-removal, and Stowage starts none"),
 			"removeOSDsIfOutAndSafeToRemove", "false")
 	}
-	if c.GetLabels()[rook.PauseLabel] == "true" {
-		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", rook.PauseLabel).
-			fix("Take the label off:", c.kubectl("label", rook.PauseLabel+"-")...)
-	}
+	checkPause(r, c)
 	if spec.Network.Provider == "multus" {
 		r.found(Note, "Multus", c.String(), "it uses Multus, and Stowage's Ceph client has only the pod network").
 			fix("Make sure that pods can reach the monitors and managers, or `stowage osd` and `stowage host` cannot ask Ceph.")
@@ -63,6 +60,21 @@ func checkSettings(r *Result, c *Cluster) {
 	if tool, owned := rook.FieldManagedBy(c, "spec", "storage"); owned {
 		r.found(Note, "GitOps", c.String(), "%s owns spec.storage, and would undo Stowage's changes to it", tool).
 			fix("Commit the patches that drive groups and removals print, or take spec.storage out of that source.")
+	}
+}
+
+func checkPause(r *Result, c *Cluster) {
+	var labels, removals []string
+	// Rook heeds this one since v1.18.9, whatever its value.
+	if _, fenced := c.GetLabels()[rook.FenceLabel]; fenced {
+		labels, removals = append(labels, rook.FenceLabel), append(removals, rook.FenceLabel+"-")
+	}
+	if c.GetLabels()[rook.PauseLabel] == "true" {
+		labels, removals = append(labels, rook.PauseLabel), append(removals, rook.PauseLabel+"-")
+	}
+	if len(labels) > 0 {
+		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", strings.Join(labels, " and ")).
+			fix("Take the label off:", c.kubectl("label", removals...)...)
 	}
 }
 

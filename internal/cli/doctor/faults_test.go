@@ -26,6 +26,7 @@ var curable = []string{
 	"CleanupArmed CephCluster rook-ceph/ceph",
 	"RookRemovesOSDs CephCluster rook-ceph/ceph",
 	"RookPaused CephCluster rook-ceph/ceph",
+	"RookPaused CephCluster second/ceph",
 	"DaemonFenced osd-9",
 	"Suspended osd.24",
 	"Suspended pool paused",
@@ -137,6 +138,7 @@ spec:
 	other := w.addCluster("second")
 	w.patch(other, `{metadata: {annotations: {meta.helm.sh/release-name: ceph}}, spec: {removeOSDsIfOutAndSafeToRemove: true, storage: {useAllNodes: true},
     network: {provider: multus, selectors: {public: net}}}}`)
+	w.patch(other, `metadata: {labels: {ceph.rook.io/do-not-reconcile: ""}}`)
 	w.patch(other, `status: {phase: Progressing, message: Configuring the OSDs, ceph: {fsid: another}}`)
 }
 
