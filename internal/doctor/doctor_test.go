@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -46,6 +47,14 @@ func (s *State) addCluster(checked time.Duration) {
 	s.Clusters.Items = append(s.Clusters.Items, cluster)
 }
 
+// addUnreadyWorkload returns the status of the workload's one pod.
+func (s *State) addUnreadyWorkload(age time.Duration) *corev1.PodStatus {
+	labels := settings.Labels("ceph-client")
+	s.Deployments.Items = []appsv1.Deployment{{Spec: appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: &metav1.LabelSelector{MatchLabels: labels}}}}
+	s.Pods.Items = []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Labels: labels, CreationTimestamp: metav1.NewTime(s.Now.Add(-age))}}}
+	return &s.Pods.Items[0].Status
+}
+
 func TestChecks(t *testing.T) {
 	for i, c := range []struct {
 		check  func(*State, *Result)
@@ -60,6 +69,15 @@ func TestChecks(t *testing.T) {
 		{checkVersions, func(s *State) { s.CLI, s.Settings.ImageChosen = "v1.3.0", true }, "warning VersionSkew", "--image"},
 		{checkInstallation, func(s *State) { s.CLI, s.Drift.Items = "v1.3.0", []Drift{{"role/new", true}} }, "ok", ""},
 		{checkInstallation, func(s *State) { s.Settings, s.Pools.Items = nil, make([]v1alpha1.StoragePool, 1) }, "failure NotInstalled", ""},
+		{checkInstallation, func(s *State) { s.addUnreadyWorkload(time.Second) }, "ok WorkloadStarting", ""},
+		{checkInstallation, func(s *State) { s.addUnreadyWorkload(3 * time.Minute) }, "failure WorkloadDown", ""},
+		{checkInstallation, func(s *State) { s.addUnreadyWorkload(time.Second); s.Pods.Items[0].Labels = nil }, "failure WorkloadDown", ""},
+		{checkInstallation, func(s *State) {
+			s.addUnreadyWorkload(time.Second).ContainerStatuses = []corev1.ContainerStatus{{RestartCount: 1}}
+		}, "failure WorkloadDown", ""},
+		{checkInstallation, func(s *State) {
+			s.addUnreadyWorkload(time.Second).ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}}
+		}, "failure WorkloadDown", ""},
 		{checkFUSE, func(s *State) { s.host().Status.Agent = nil }, "unknown", ""},
 		{checkFUSE, func(s *State) { s.host().Status.Agent.FUSE = v1alpha1.Absent }, "ok NoFUSE", ""},
 		{checkFUSE, func(s *State) { s.host().Status.Agent.FUSE, s.Pools.Err = v1alpha1.Absent, errors.New("forbidden") }, "unknown NoFUSE", ""},

@@ -12,9 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stowage-dev/stowage/internal/install"
+	"github.com/stowage-dev/stowage/internal/kube"
 	"github.com/stowage-dev/stowage/internal/settings"
 )
 
@@ -111,6 +113,10 @@ func checkDrift(s *State, r *Result) {
 
 func (s *State) workloadDown(r *Result, severity Severity, name string, selector *metav1.LabelSelector, message string) {
 	matching, _ := metav1.LabelSelectorAsSelector(selector) // the server has validated it
+	if s.starting(matching) {
+		r.found(Note, "WorkloadStarting", name, "its pods are starting").fix("Run this again in a minute.")
+		return
+	}
 	for i := range s.Pods.Items {
 		if pod := &s.Pods.Items[i]; strings.HasPrefix(pod.Name, name+"-") && install.Blocker(pod) != "" {
 			message += "; " + pod.Name + ": " + install.Blocker(pod)
@@ -119,6 +125,24 @@ func (s *State) workloadDown(r *Result, severity Severity, name string, selector
 	}
 	r.found(severity, "WorkloadDown", name, "%s", message).
 		fix("Remove what holds its pods up:", "kubectl", "-n", s.Settings.Namespace, "describe", "pods", "--selector", matching.String())
+}
+
+// starting tells whether a workload has pods that are not ready, and each of them is new and has met no trouble.
+func (s *State) starting(workload labels.Selector) (starting bool) {
+	for i := range s.Pods.Items {
+		pod := &s.Pods.Items[i]
+		if !workload.Matches(labels.Set(pod.Labels)) || pod.DeletionTimestamp != nil || kube.PodReady(pod) {
+			continue
+		}
+		ended := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+			return c.RestartCount > 0 || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+		})
+		if ended || pod.Status.Phase == corev1.PodFailed || install.Blocker(pod) != "" || s.Now.Sub(pod.CreationTimestamp.Time) > firstLookPatience {
+			return false
+		}
+		starting = true
+	}
+	return starting
 }
 
 // podsOf leaves out the pods that are on their way out.
