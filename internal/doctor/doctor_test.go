@@ -47,6 +47,18 @@ func (s *State) addCluster(checked time.Duration) {
 	s.Clusters.Items = append(s.Clusters.Items, cluster)
 }
 
+// addUnheededChange adds a ready cluster whose spec changed that long ago, and Rook's operator.
+func (s *State) addUnheededChange(age time.Duration) *Cluster {
+	s.addCluster(0)
+	cluster := &s.Clusters.Items[0]
+	cluster.SetGeneration(9)
+	cluster.view.Status.ObservedGeneration = 8
+	cluster.SetManagedFields([]metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: s.Now.Add(-age)}}, {Time: &metav1.Time{Time: s.Now}, Subresource: "status"}})
+	ready := corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+	s.RookOperators.Items = []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "rook"}, Status: ready}}
+	return cluster
+}
+
 // addUnreadyWorkload returns the status of the workload's one pod.
 func (s *State) addUnreadyWorkload(age time.Duration) *corev1.PodStatus {
 	labels := settings.Labels("ceph-client")
@@ -84,6 +96,12 @@ func TestChecks(t *testing.T) {
 		{checkNRI, func(s *State) {
 			s.host().Status.Agent.NRI, s.host().Spec.Cores = v1alpha1.Absent, &v1alpha1.CoreAssignment{}
 		}, "failure NoNRI", ""},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Hour) }, "warning ChangeIgnored", "look again"},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Minute) }, "ok", ""},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Hour).SetGeneration(8) }, "ok", ""},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Hour).view.Status.Phase = "Progressing" }, "ok", ""},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Hour).SetLabels(map[string]string{rook.PauseLabel: "true"}) }, "warning RookPaused", ""},
+		{checkRook, func(s *State) { s.addUnheededChange(time.Hour); s.RookOperators.Items = nil }, "failure RookDown", ""},
 		{checkCeph, func(s *State) { s.addCluster(time.Minute) }, "ok", ""},
 		{checkCeph, func(s *State) { s.addCluster(time.Hour) }, "unknown", ""},
 		{checkRemovals, func(s *State) { s.addRemoval(time.Minute, "") }, "ok", ""},

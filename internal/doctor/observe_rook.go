@@ -33,7 +33,11 @@ type clusterView struct {
 			Provider string `json:"provider"`
 		} `json:"network"`
 	} `json:"spec"`
-	Status rook.ClusterStatus `json:"status"`
+	Status struct {
+		rook.ClusterStatus `json:",inline"`
+		// ObservedGeneration is that of the last spec that Rook carried out to the end.
+		ObservedGeneration int64 `json:"observedGeneration"`
+	} `json:"status"`
 }
 
 func (s *State) observeRook(ctx context.Context, c client.Reader) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
@@ -27,6 +28,7 @@ func checkRook(s *State, r *Result) {
 	for i := range s.Clusters.Items {
 		cluster := &s.Clusters.Items[i]
 		checkSettings(r, cluster)
+		checkHeeded(s, r, cluster)
 		checkSelection(r, cluster)
 		checkDevices(r, cluster)
 		checkFences(s, r, cluster)
@@ -63,18 +65,44 @@ func checkSettings(r *Result, c *Cluster) {
 	}
 }
 
-func checkPause(r *Result, c *Cluster) {
-	var labels, removals []string
+func (c *Cluster) pauseLabels() (labels []string) {
 	// Rook heeds this one since v1.18.9, whatever its value.
 	if _, fenced := c.GetLabels()[rook.FenceLabel]; fenced {
-		labels, removals = append(labels, rook.FenceLabel), append(removals, rook.FenceLabel+"-")
+		labels = append(labels, rook.FenceLabel)
 	}
 	if c.GetLabels()[rook.PauseLabel] == "true" {
-		labels, removals = append(labels, rook.PauseLabel), append(removals, rook.PauseLabel+"-")
+		labels = append(labels, rook.PauseLabel)
 	}
-	if len(labels) > 0 {
-		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", strings.Join(labels, " and ")).
-			fix("Take the label off:", c.kubectl("label", removals...)...)
+	return labels
+}
+
+func checkPause(r *Result, c *Cluster) {
+	for _, label := range c.pauseLabels() {
+		r.found(Warning, "RookPaused", c.String(), "it has the label %s, so Rook ignores every change, new disks included", label).
+			fix("Take the label off:", c.kubectl("label", label+"-")...)
+	}
+}
+
+// checkHeeded finds a change that Rook passed over. It does not look again when it is unpaused, and the phase stays Ready.
+func checkHeeded(s *State, r *Result, c *Cluster) {
+	status := &c.view.Status
+	behind := status.Phase == "Ready" && status.ObservedGeneration > 0 && status.ObservedGeneration < c.GetGeneration()
+	justChanged := slices.ContainsFunc(c.GetManagedFields(), func(write metav1.ManagedFieldsEntry) bool {
+		return write.Subresource == "" && write.Time != nil && s.Now.Sub(write.Time.Time) < firstLookPatience
+	})
+	if !behind || justChanged || len(c.pauseLabels()) > 0 || c.view.Spec.CleanupPolicy.Confirmation != "" {
+		return
+	}
+	// With no operator at work, RookDown gives the cause.
+	namespace := ""
+	for i := range s.RookOperators.Items {
+		if pod := &s.RookOperators.Items[i]; kube.PodReady(pod) && namespace != c.GetNamespace() {
+			namespace = pod.Namespace
+		}
+	}
+	if namespace != "" {
+		r.found(Warning, "ChangeIgnored", c.String(), "its spec is at generation %d, and Rook has carried out %d and is not working on it", c.GetGeneration(), status.ObservedGeneration).
+			fix("Have Rook look again; no I/O depends on its operator:", "kubectl", "-n", namespace, "rollout", "restart", "deployment", "rook-ceph-operator")
 	}
 }
 
