@@ -18,6 +18,7 @@ func TestSecretsThatAreKnownByTheirNames(t *testing.T) {
 		"ceph config set client.rgw rgw_ldap_secret XXX", "ceph config-key set dm-crypt/osd/1/luks XXX",
 		`cmd=[{"prefix":"config-key set","key":"dm-crypt/osd/1/luks","val":"XXX"}]`, `{"prefix":"config set","name":"x_password","value":"XXX"}`,
 		"  9:     option auth.login.stowage.password XXX", "option transport.socket.password XXX",
+		`reducing user "u" keypairs to [{u XXX XXX    <nil>} {u XXX XXX    <nil>}]`, `created key "XXX" for user "u"`, `removed key "XXX" from user "u"`,
 		"Authorization: Basic XXX", "sent Bearer XXX", "amqp://user:XXX@host/", "redis://:p/XXX@host", "GET /o?X-Amz-Signature=XXX",
 		"got eyJhbGciOiJub25lIn0.eyJXXX.XXX.", "hvs.XXXaaaaaaaaaaaaaaaaaaaaaaaa",
 		"-----BEGIN EC PRIVATE KEY-----\nXXX\n-----END EC PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----\nXXX", "XXX==\n-----END RSA PRIVATE KEY-----\n",

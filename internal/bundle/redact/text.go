@@ -34,6 +34,9 @@ var rules = []rule{
 	// Ceph's monitors log the commands that store a key or an option.
 	{[]string{"config"}, regexp.MustCompile(`(?i)(config-key\s+(?:set|put)\s+\S+\s+).+`)},
 	{secretCues, regexp.MustCompile(`("val(?:ue)?` + quote + `\s*:\s*)` + value)},
+	// Rook's debug log has the S3 keys of a user. An access key has the shape of a disk's serial, and a chosen key has none.
+	{[]string{"keypairs"}, regexp.MustCompile(`(\bkeypairs to ).+`)},
+	{[]string{"ed key "}, regexp.MustCompile(`(\b(?:created|removed) key )"\S*"`)},
 	// name = the rest of the line, in a configuration file
 	{secretCues, regexp.MustCompile(`(?i)(` + word + `\s+=\s+).+`)},
 	// name=value and "name": "value"
