@@ -44,8 +44,21 @@ func TestRookHabits(t *testing.T) {
 	u.inRook("wait", osd, "--for=condition=Available", "--timeout=5m")
 	u.equal(0, u.awaitOSD(disks[0]))
 
+	const cluster = "cephcluster/" + rig.Namespace
+	u.must(u.rig.AwaitRook(u.Context()))
+	carriedOut := u.inRook("get", cluster, "-o=jsonpath={.status.observedGeneration}")
+	u.inRook("label", cluster, "do_not_reconcile=true")
+	u.inRook("patch", cluster, "--type=merge", `--patch={"spec": {"storage": {"deviceFilter": "none"}}}`)
+	u.inRook("label", cluster, "do_not_reconcile-")
+
 	u.Log("a CephClient's user follows its object")
 	u.cephClientFollows()
+
+	u.Log("a change during a pause is still undone, until a fence on the cluster comes off")
+	u.equal("Ready "+carriedOut, u.inRook("get", cluster, "-o=jsonpath={.status.phase} {.status.observedGeneration}"))
+	u.inRook("label", cluster, "ceph.rook.io/do-not-reconcile=")
+	u.inRook("label", cluster, "ceph.rook.io/do-not-reconcile-")
+	u.must(u.rig.AwaitRook(u.Context()))
 
 	if rig.RealRook() {
 		return

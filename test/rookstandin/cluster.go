@@ -82,6 +82,9 @@ func (c *cluster) meta(name string, labels map[string]string) metav1.ObjectMeta 
 
 // orchestrate brings the daemons in line with the spec.
 func (o *operator) orchestrate(ctx context.Context, c *cluster) (time.Duration, error) {
+	if fenced(c.object) {
+		return 0, nil
+	}
 	for _, step := range []struct {
 		what string
 		run  func(context.Context) error

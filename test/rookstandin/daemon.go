@@ -77,7 +77,7 @@ func (c *cluster) deployments(ctx context.Context, kind string) (map[string]*app
 func (c *cluster) restore(ctx context.Context, existing *appsv1.Deployment) error {
 	deployment := existing.DeepCopy()
 	_, err := kube.Update(ctx, c, deployment, func() error {
-		if _, fenced := deployment.Labels[doNotReconcile]; !fenced {
+		if !fenced(deployment) {
 			deployment.Labels, deployment.Spec.Replicas = c.versioned(deployment.Labels), new(int32(1))
 		}
 		return nil

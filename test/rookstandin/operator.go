@@ -72,7 +72,7 @@ func Run(ctx context.Context, release Release) error {
 	}
 	err = errors.Join(
 		// Nothing else starts an orchestration: not a new disk, not a changed Deployment or taint, and no timer.
-		watch("cluster", rook.KindCluster).
+		builder.ControllerManagedBy(mgr).Named("cluster").For(rook.KindCluster.New("", ""), builder.WithPredicates(heeded)).
 			Owns(&appsv1.Deployment{}, builder.WithPredicates(deleted)).
 			Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(o.clustersOnAllNodes), builder.WithPredicates(nodeJoined)).
 			Complete(o.onCluster(o.orchestrate)),
@@ -86,6 +86,19 @@ func Run(ctx context.Context, release Release) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// heeded passes a change of the spec unless a label pauses Rook. Only the fence's removal makes up for what was missed.
+var heeded = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	if fenced(e.ObjectOld) != fenced(e.ObjectNew) {
+		return true
+	}
+	return e.ObjectNew.GetLabels()["do_not_reconcile"] != "true" && e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration()
+}}
+
+func fenced(object client.Object) bool {
+	_, has := object.GetLabels()[doNotReconcile]
+	return has
 }
 
 var deleted = predicate.Funcs{
