@@ -24,6 +24,7 @@ func cacheOptions(namespace string) cache.Options {
 	}
 	return cache.Options{
 		SyncPeriod:       new(reconcile.Resync),
+		NewInformer:      kube.NewPagingInformer,
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Node{}:       {Transform: kube.TrimNode},

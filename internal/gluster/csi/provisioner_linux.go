@@ -31,6 +31,7 @@ const upkeepInterval = 5 * time.Second
 func cacheOptions() cache.Options {
 	return cache.Options{
 		SyncPeriod:       new(reconcile.Resync),
+		NewInformer:      kube.NewPagingInformer,
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: kube.TrimNode}},
 	}
