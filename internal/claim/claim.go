@@ -32,6 +32,13 @@ func Describe(c v1alpha1.Claim) string {
 	return fmt.Sprintf("claimed by %s %s", c.Kind, c.Name)
 }
 
+// Missing returns the claims of a kind whose disks the node's agent does not find.
+func Missing(node *v1alpha1.StorageNode, kind v1alpha1.ClaimKind) []v1alpha1.Claim {
+	return slices.DeleteFunc(slices.Clone(node.Spec.Claims), func(c v1alpha1.Claim) bool {
+		return c.Kind != kind || slices.ContainsFunc(node.Status.Disks, func(d v1alpha1.Disk) bool { return d.ID == c.DiskID })
+	})
+}
+
 // Change reads a node live, lets edit change its claims, and writes them back.
 // It starts over after a conflict, so edit must decide from the node alone.
 func Change(ctx context.Context, c client.Client, name string, edit func(*v1alpha1.StorageNode) error) error {

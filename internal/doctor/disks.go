@@ -159,11 +159,9 @@ func checkDisks(s *State, r *Result) {
 
 // checkMissingDisks is for drive groups, since an idle OSD does not notice the loss of its disk. A brick does, and its pool says so.
 func checkMissingDisks(r *Result, node *v1alpha1.StorageNode) {
-	for _, held := range node.Spec.Claims {
-		if held.Kind == v1alpha1.ClaimDriveGroup && !slices.ContainsFunc(node.Status.Disks, func(d v1alpha1.Disk) bool { return d.ID == held.DiskID }) {
-			r.found(Failure, "DiskMissing", node.Name+":"+held.DiskID, "it is %s, and is gone", claim.Describe(held)).
-				fix(fmt.Sprintf("Put it back, or run `stowage osd replace ID` for its OSD. That is the one in this list which `stowage device ls %s` lacks:", node.Name),
-					"stowage", "ps", node.Name, "--daemon-type", "osd")
-		}
+	for _, held := range claim.Missing(node, v1alpha1.ClaimDriveGroup) {
+		r.found(Failure, "DiskMissing", node.Name+":"+held.DiskID, "it is %s, and is gone", claim.Describe(held)).
+			fix(fmt.Sprintf("Put it back, or run `stowage osd replace ID` for its OSD. That is the one in this list which `stowage device ls %s` lacks:", node.Name),
+				"stowage", "ps", node.Name, "--daemon-type", "osd")
 	}
 }

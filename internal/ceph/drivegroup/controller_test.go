@@ -1,6 +1,7 @@
 package drivegroup_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -38,6 +39,23 @@ func TestAGroupStaysInForce(t *testing.T) {
 	b.must(b.c.Delete(t.Context(), b.group("bulk")))
 	b.settle()
 	b.expect("listed after the deletion", b.listed(), "a", "b", "c", "d")
+}
+
+func TestAnOSDStaysInItsGroupWhileItsDiskIsMissing(t *testing.T) {
+	b := newBed(t, "{}")
+	b.addHost("n1", hdd("sdb", "a"), hdd("sdc", "b"))
+	b.apply(spinning)
+	b.settle()
+	b.prepare()
+	b.settle()
+	before := b.group("bulk").Status.Hosts[0].OSDs
+
+	b.report("n1", func(n *v1alpha1.StorageNode) { n.Status.Disks = n.Status.Disks[1:] })
+	b.settle()
+	b.expectOutcome("bulk", v1alpha1.DriveGroupAwaitingOSDs, "disk a is missing")
+	if after := b.group("bulk").Status.Hosts[0].OSDs; len(before) != 2 || !slices.Equal(before, after) {
+		t.Errorf("the group had the OSDs %v, and has %v without a disk", before, after)
+	}
 }
 
 func TestNothingIsHandedOverWithoutAFreshLook(t *testing.T) {

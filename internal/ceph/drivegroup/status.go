@@ -65,6 +65,16 @@ func count(host *HostPlan, osds osdIndex) tally {
 	return t
 }
 
+// recall keeps the OSDs of a missing disk in the group. Only the disk's label tied them to it.
+func (t *tally) recall(earlier []int32, osds osdIndex) {
+	for _, o := range osds {
+		if slices.Contains(earlier, o.id) && !slices.Contains(t.ids, o.id) {
+			t.ids = append(t.ids, o.id)
+		}
+	}
+	slices.Sort(t.ids)
+}
+
 // hostOutcome says what a group waits for on one host. Its Reason is empty if nothing.
 func (r *Reconciler) hostOutcome(ctx context.Context, p *pass, host *HostPlan, t tally, osds osdIndex) (reconcile.Outcome, error) {
 	awaitPatch := func(why string) reconcile.Outcome {
@@ -115,6 +125,9 @@ func (r *Reconciler) status(ctx context.Context, p *pass, plan *GroupPlan, osds 
 	for i := range plan.Hosts {
 		host := &plan.Hosts[i]
 		t := count(host, osds)
+		if len(host.Missing) > 0 {
+			t.recall(hostStatus(plan.Group, host.Host.Name).OSDs, osds)
+		}
 		o, err := r.hostOutcome(ctx, p, host, t, osds)
 		if err != nil {
 			return status, outcome, err

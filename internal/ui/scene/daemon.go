@@ -7,6 +7,7 @@ import (
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/ceph/daemon"
 	"github.com/stowage-dev/stowage/internal/ceph/inventory"
+	"github.com/stowage-dev/stowage/internal/claim"
 )
 
 var daemonLevels = map[daemon.Status]Level{daemon.Starting: Busy, daemon.Stopped: Warning, daemon.Unknown: Warning, daemon.Error: Fault}
@@ -25,7 +26,7 @@ func (m *machine) drawDaemons() (parts []*Part) {
 		if removal := m.removalOfDaemon(d); removal != nil {
 			m.addRemoval(part, removal)
 		} else if d.Type == daemon.TypeOSD {
-			part.Steps = append(part.Steps, m.step("Preview replacing it", "osd", "replace", d.ID, "--dry-run")...)
+			m.judgeDiskless(part, d)
 		}
 		parts = append(parts, part)
 	}
@@ -37,6 +38,17 @@ func (m *machine) drawDaemons() (parts []*Part) {
 		}
 	}
 	return parts
+}
+
+// judgeDiskless is for an OSD that no disk shows. An idle one runs on without its disk, and one on a claim never had any.
+func (m *machine) judgeDiskless(part *Part, d *daemon.Daemon) {
+	replace := m.step("Preview replacing it", "osd", "replace", d.ID, "--dry-run")
+	if d.OSDSpecAffinity == "" || len(claim.Missing(m.node, v1alpha1.ClaimDriveGroup)) == 0 {
+		part.Steps = append(part.Steps, replace...)
+		return
+	}
+	part.remark(m.excuse(Fault), "its disk is missing")
+	part.Steps = append(replace, part.Steps...)
 }
 
 // addDaemon describes a daemon on the part that shows it.

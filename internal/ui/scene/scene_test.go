@@ -101,6 +101,12 @@ func TestEachTroubleIsToldOnceWithItsNextStep(t *testing.T) {
 			func(r *reading) { stop(&r.daemons[1], daemon.Error) },
 			"4 sdb on n0: stowage ps --daemon-type osd --daemon-id 1 -o wide",
 		},
+		"a pulled disk under an OSD that runs on": {
+			func(r *reading) {
+				r.daemons[1].OSDSpecAffinity, r.nodes[0].Status.Disks = "bulk", r.nodes[0].Status.Disks[:1]
+			},
+			"4 osd.1 on n0: stowage osd replace 1 --dry-run",
+		},
 		"a crash on a failing disk": {
 			func(r *reading) { stop(&r.daemons[1], daemon.Error); r.nodes[0].Status.Disks[1].Health = failing },
 			"4 sdb on n0: stowage osd replace 1 --dry-run",
