@@ -118,7 +118,7 @@ func TestTheFirstBrickOfTwoIsReplacedUnderAnOpenFile(t *testing.T) {
 	paths := onPaths(unique(pool), "n1", "n2", "n3")
 	pod := u.consumer(pool+"-writer", "n2", u.claim(pool, u.createPool(pool, paths[0], paths[1], "--type=Replica2"), "1Gi"))
 	// dd ends when the set loses its quorum, and then counts the lines that were acknowledged.
-	u.shell(pod, `(while printf '%08d\n' $((++n)); do sleep 0.05; done | dd of=/data/log bs=9 iflag=fullblock oflag=sync) </dev/null &>/tmp/dd &
+	u.shell(pod, `(n=0; while printf '%08d\n' $((++n)); do sleep 0.05; done | dd of=/data/log bs=9 iflag=fullblock oflag=sync) </dev/null &>/tmp/dd &
 until [ -s /data/log ]; do sleep 0.2; done`)
 	u.stowage("pool", "replace-brick", pool, "0", paths[2], "--yes", "--wait")
 	u.equal("n3", u.storagePool(pool).Spec.Bricks[0].Node)
