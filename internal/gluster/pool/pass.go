@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -27,6 +28,7 @@ type pass struct {
 
 	// offered is true once clients may have written to the pool. Nothing is stamped after that.
 	offered     bool
+	offeredAt   time.Time
 	credentials credentials.Set
 	// unfit and seen are keyed by a member's index.
 	unfit map[int]string
@@ -76,6 +78,7 @@ func (p *pass) findOffer(ctx context.Context) error {
 	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.objects.clientSecret(nil)), &secret)
 	p.offered = p.pool.Status.Health != v1alpha1.PoolCreating || p.pool.Spec.VolumeID != "" ||
 		secret.Annotations[volumeIDAnnotation] == p.pool.Status.VolumeID
+	p.offeredAt = secret.CreationTimestamp.Time
 	return client.IgnoreNotFound(err)
 }
 

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,6 +68,28 @@ func TestTheBudgetStaysShutUntilTheSetHasHealed(t *testing.T) {
 	w.brick(2).usage = w.brick(0).usage
 	w.settle(pool.ReasonHealthy)
 	w.wantBudget("pool-P-set-0", 2)
+}
+
+func TestTheBudgetStaysShutUntilClientsCanHaveReconnected(t *testing.T) {
+	w := healthyWorld(t)
+	w.brick(0).started = w.now
+	w.pass()
+	w.wantBudget("pool-P-set-0", 2) // a new pool's bricks are young, and were never lost
+
+	for _, seenDown := range []bool{true, false} {
+		w.now = w.now.Add(time.Hour)
+		w.brick(0).down = seenDown
+		w.pass()
+		w.brick(0).down, w.brick(0).started = false, w.now.Add(-3*time.Second)
+		w.pass()
+		w.wantBudget("pool-P-set-0", 3)
+		if status := w.pool().Status; status.Health != v1alpha1.PoolDegraded || !strings.Contains(status.Bricks[0].Message, "reconnect") {
+			t.Errorf("3 s after a restart the pool is %s, and the brick says %q", status.Health, status.Bricks[0].Message)
+		}
+		w.now = w.now.Add(2 * time.Second)
+		w.pass()
+		w.wantBudget("pool-P-set-0", 2)
+	}
 }
 
 func TestATiebreakerIsEvictedOnlyAloneAndWithoutBlame(t *testing.T) {

@@ -66,6 +66,8 @@ type fakeBrick struct {
 	refusal     string
 	sweeps      int
 	usage       v1alpha1.PoolUsage
+	// started is zero for a brick of a release that does not count its seconds.
+	started time.Time
 }
 
 // world is one pool, with three nodes of its own. It plays the StatefulSet controller, the kubelets and the bricks.
@@ -188,6 +190,9 @@ func (w *world) Report(_ context.Context, address string) (brick.Report, error) 
 		report.State, report.Message = v1alpha1.BrickRefused, b.refusal
 	case b.stamped:
 		report.State, report.Stamped, report.PoolUsage = v1alpha1.BrickUp, true, b.usage
+		if !b.started.IsZero() {
+			report.Protocol, report.UpSeconds = brick.Protocol, int64(w.now.Sub(b.started).Seconds())
+		}
 	}
 	return report, nil
 }
