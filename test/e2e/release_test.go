@@ -43,6 +43,7 @@ func TestRelease(t *testing.T) {
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + root + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", "-trimpath", module+"/cmd/stowage@"+u.run(root, nil, "git", "rev-parse", "HEAD"))
 
+	u.must(u.rig.StartCeph(u.Context())) // the stand-in is built from the checkout
 	t.Chdir(t.TempDir())
 	u.helm("install", "stowage", filepath.Join(dist, "stowage-0.0.0-dev.tgz"), "--create-namespace", "--wait")
 	u.helm("uninstall", "stowage", "--wait")
@@ -51,7 +52,7 @@ func TestRelease(t *testing.T) {
 		u.must(os.Symlink("stowage", filepath.Join(dir, "kubectl-stowage")))
 		t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 		u.kubectl(slices.Concat([]string{"stowage"}, rig.InstallArgs, []string{"--image", lab.StowageImageName})...)
-		reached = max(reached, installed)
+		reached = max(reached, withCeph)
 		u.reach(withOSDs)
 
 		id, verify := u.addOSD("n1"), u.write(pool)
