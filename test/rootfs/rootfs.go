@@ -38,8 +38,10 @@ func (r Recipe) For(arch string) Recipe {
 	if arch == runtime.GOARCH {
 		return r
 	}
-	return Recipe{Name: r.Name + "-" + arch, Packages: append([]string{"?essential"}, r.Packages...), Options: append([]string{
+	return Recipe{Name: r.Name + "-" + arch, Packages: r.Packages, Options: append([]string{
 		"--architectures=" + arch, "--variant=extract", "--skip=check/qemu",
+		// A pattern needs an option of its own, since mmdebstrap splits no list that has one.
+		"--include=?essential",
 		`--extract-hook=cd "$1" && cp usr/share/base-passwd/passwd.master etc/passwd && cp usr/share/base-passwd/group.master etc/group`,
 		`--extract-hook=cd "$1"/usr/share && rm -rf ` + strings.Join(unusedShares, " "),
 	}, r.Options...)}
