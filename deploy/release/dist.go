@@ -14,6 +14,12 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// A release is served, often by another user's process.
+const (
+	publicFile   fs.FileMode = 0o644
+	publicFolder fs.FileMode = 0o755
+)
+
 // DevVersion stands for a build without a version where Helm and krew want a semantic one.
 const DevVersion = "v0.0.0-dev"
 
@@ -55,7 +61,7 @@ func (r Release) Write(dir string) error {
 	if !semantic.MatchString(r.semanticVersion()) {
 		return fmt.Errorf("the version %q is not one that Helm and krew take; write it as v1.2.3 or v1.2.3-rc.1", r.Version)
 	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err := os.MkdirAll(dir, publicFolder); err != nil {
 		return err
 	}
 	plugin := newPlugin(r.semanticVersion())
@@ -82,7 +88,7 @@ func (r Release) Write(dir string) error {
 		return err
 	}
 	manifest, err := yaml.Marshal(plugin)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, krewFile), manifest, 0o600)); err != nil {
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, krewFile), manifest, publicFile)); err != nil {
 		return err
 	}
 	for _, name := range []string{chart, krewFile} {
@@ -90,7 +96,7 @@ func (r Release) Write(dir string) error {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(dir, "checksums.txt"), []byte(checksums.String()), 0o600)
+	return os.WriteFile(filepath.Join(dir, "checksums.txt"), []byte(checksums.String()), publicFile)
 }
 
 func (r Release) writeProgram(dir string, binary Binary) (name string, err error) {

@@ -71,6 +71,24 @@ func TestAReleaseHangsTogether(t *testing.T) {
 	}
 }
 
+func TestAllOfAReleaseIsAsReadableAsTheUmaskAllows(t *testing.T) {
+	dir, usual := filepath.Join(t.TempDir(), "dist"), filepath.Join(t.TempDir(), "usual")
+	must(t, sample(t).Write(dir))
+	must(t, os.Mkdir(usual, 0o777))
+	readers := func(path string) fs.FileMode {
+		info, err := os.Stat(path)
+		must(t, err)
+		return info.Mode() & 0o444
+	}
+	paths, err := filepath.Glob(filepath.Join(dir, "*"))
+	must(t, err)
+	for _, path := range append(paths, dir) {
+		if got, want := readers(path), readers(usual); got != want {
+			t.Errorf("%s is readable as %v, not %v", path, got, want)
+		}
+	}
+}
+
 func TestAVersionThatHelmWouldRefuseWritesNothing(t *testing.T) {
 	r, dir := sample(t), filepath.Join(t.TempDir(), "dist")
 	r.Version = "1.2"
