@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 )
@@ -50,6 +51,16 @@ type Report struct {
 	Ledger *Ledger `json:"ledger,omitempty"`
 
 	v1alpha1.PoolUsage `json:",inline"`
+}
+
+// ReconnectTime outlasts the 3 s between a client's attempts to reach a brick that it has lost.
+const ReconnectTime = 5 * time.Second
+
+// JustStarted tells whether the brick is up, but clients may still be without it.
+func (r Report) JustStarted() bool {
+	// Older bricks count only their quiet seconds, which a backlog resets, or none at all.
+	counts := r.Protocol > 0 && (r.UpSeconds > 0 || r.PendingHeals == 0)
+	return r.State == v1alpha1.BrickUp && counts && time.Duration(max(r.UpSeconds, r.QuietSeconds))*time.Second < ReconnectTime
 }
 
 // An Order is something that only the operator may ask of a brick.

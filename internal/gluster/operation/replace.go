@@ -93,6 +93,11 @@ func (r replacement) judge(ctx context.Context, p *Pass, seen map[int]*pool.Sigh
 	if pending := seen[r.index].Report.PendingHeals; pending > 0 && old.Status.State == v1alpha1.BrickUp {
 		return p.Wait("%s has the good copy of %d files that wait to be healed", old, pending)
 	}
+	for _, m := range fellows(now, r.index) {
+		if old.Status.State == v1alpha1.BrickUp && seen[m.Index].Report.JustStarted() {
+			return p.Wait("%s has just started, and its clients have yet to reconnect", m)
+		}
+	}
 	if len(left.givenUp) == 0 {
 		if waiting, err := r.awaitAgreement(ctx, p, seen); waiting != nil || err != nil {
 			return waiting, err

@@ -3,18 +3,13 @@ package pool
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/stowage-dev/stowage/api/v1alpha1"
 	"github.com/stowage-dev/stowage/internal/gluster/brick"
 	"github.com/stowage-dev/stowage/internal/printable"
 )
 
-const (
-	maxMessage = 2048
-	// reconnectSeconds outlasts the 3 s between a client's attempts to reach a brick that it has lost.
-	reconnectSeconds = 5
-)
+const maxMessage = 2048
 
 func (p *pass) watcher() Watcher {
 	return Watcher{Live: p.Live, Namespace: p.Settings.Namespace, Bricks: p.Bricks}
@@ -51,10 +46,8 @@ func (p *pass) recallGeneration(m Member) {
 // awaitsClients tells whether a brick has come back so lately that clients may still be without it.
 func (p *pass) awaitsClients(before v1alpha1.BrickState, report brick.Report) bool {
 	// A new pool's bricks are young too, but no client has lost them.
-	justOffered := before == v1alpha1.BrickUp && p.Now().Sub(p.offeredAt) < 2*reconnectSeconds*time.Second
-	// Older bricks count only their quiet seconds, which a backlog resets, or none at all.
-	young := report.Protocol > 0 && report.PendingHeals == 0 && max(report.UpSeconds, report.QuietSeconds) < reconnectSeconds
-	return p.offered && !justOffered && report.State == v1alpha1.BrickUp && young
+	justOffered := before == v1alpha1.BrickUp && p.Now().Sub(p.offeredAt) < 2*brick.ReconnectTime
+	return p.offered && !justOffered && report.JustStarted()
 }
 
 func (p *pass) record(m Member, seen *Sighting) {

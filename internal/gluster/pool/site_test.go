@@ -80,6 +80,9 @@ func (s *site) Report(_ context.Context, address string) (brick.Report, error) {
 	case b.stamped && s.generations[index] == stamp.Generation:
 		report.State, report.Stamped, report.PoolUsage, report.QuietSeconds = v1alpha1.BrickUp, true, b.usage, 60
 		report.UpSeconds = s.upSeconds
+		if !b.started.IsZero() {
+			report.UpSeconds, report.QuietSeconds = s.secondsUp(b), s.secondsUp(b)
+		}
 		for pair := range s.blames {
 			if pair[0] == index {
 				report.PendingHeals, report.QuietSeconds = 1, 0

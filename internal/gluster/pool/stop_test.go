@@ -41,6 +41,19 @@ func TestTheOldBrickIsNotStoppedOnAnOldCheck(t *testing.T) {
 	s.wantUntouched(2)
 }
 
+func TestTheOldBrickIsNotStoppedBeforeClientsHaveTheOtherBack(t *testing.T) {
+	s := newSite(t, onPaths(v1alpha1.StoragePoolSpec{Type: v1alpha1.PoolReplica2}, 2))
+	op := s.moveFirstBrick()
+	for round := 0; op.Status.Step != "Stopping" && round < 20; round++ {
+		s.round(op, 1)
+	}
+	s.brick(1).started = s.now
+	s.until(op, "yet to reconnect")
+	s.wantUntouched(2)
+	s.now = s.now.Add(brick.ReconnectTime)
+	s.until(op, "stopping brick 0")
+}
+
 func TestTheOldBrickStartsAgainForWritesThatItTookWhileItStopped(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec   v1alpha1.StoragePoolSpec

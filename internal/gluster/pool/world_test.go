@@ -181,6 +181,8 @@ func indexAt(address string) int {
 	return int(net.ParseIP(host).To4()[3]) - 10
 }
 
+func (w *world) secondsUp(b *fakeBrick) int64 { return int64(w.now.Sub(b.started).Seconds()) }
+
 func (w *world) Report(_ context.Context, address string) (brick.Report, error) {
 	report := brick.Report{VolumeID: w.pool().Status.VolumeID, Index: indexAt(address), State: v1alpha1.BrickBlank}
 	switch b := w.brick(report.Index); {
@@ -191,7 +193,7 @@ func (w *world) Report(_ context.Context, address string) (brick.Report, error) 
 	case b.stamped:
 		report.State, report.Stamped, report.PoolUsage = v1alpha1.BrickUp, true, b.usage
 		if !b.started.IsZero() {
-			report.Protocol, report.UpSeconds = brick.Protocol, int64(w.now.Sub(b.started).Seconds())
+			report.Protocol, report.UpSeconds = brick.Protocol, w.secondsUp(b)
 		}
 	}
 	return report, nil
