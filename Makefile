@@ -100,7 +100,7 @@ e2e-gluster: ## Those on real bricks, with no cluster
 	go test -tags e2e -count 1 -p 1 -timeout 30m -v $(sort $(dir $(shell grep -rl '^//go:build e2e' ./internal)))
 
 e2e-lab: ## Those in a new lab
-	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/lab
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/rootfs ./test/lab
 
 SEED ?= 1
 FAULTS ?= 200

@@ -30,6 +30,8 @@ var Ceph = Recipe{
 var Stowage = Recipe{
 	Name:     "stowage",
 	Packages: []string{"glusterfs-client", "xfsprogs", "e2fsprogs", "mount", "attr", "smartmontools"},
+	// mmdebstrap copies these from the building machine, and this root is published.
+	Options: []string{`--extract-hook=cd "$1"/etc && rm -f hostname resolv.conf && touch hostname resolv.conf`},
 }
 
 // Glusterd is someone else's Gluster server, for tests of External pools.
