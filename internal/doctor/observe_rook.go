@@ -33,11 +33,7 @@ type clusterView struct {
 			Provider string `json:"provider"`
 		} `json:"network"`
 	} `json:"spec"`
-	Status struct {
-		rook.ClusterStatus `json:",inline"`
-		// ObservedGeneration is that of the last spec that Rook carried out to the end.
-		ObservedGeneration int64 `json:"observedGeneration"`
-	} `json:"status"`
+	Status rook.ClusterStatus `json:"status"`
 }
 
 func (s *State) observeRook(ctx context.Context, c client.Reader) {

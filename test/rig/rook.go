@@ -162,17 +162,11 @@ func (r *Rig) AwaitRook(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var view struct {
-			Status struct {
-				Phase              string `json:"phase"`
-				Message            string `json:"message"`
-				ObservedGeneration int64  `json:"observedGeneration"`
-			} `json:"status"`
-		}
-		if err := rook.Decode(cluster.Unstructured, &view); err != nil {
+		s, err := cluster.Status()
+		if err != nil {
 			return err
 		}
-		if s := view.Status; s.Phase != "Ready" || s.ObservedGeneration != cluster.GetGeneration() {
+		if s.Phase != "Ready" || s.ObservedGeneration != cluster.GetGeneration() {
 			return fmt.Errorf("%s at generation %d of %d: %s", s.Phase, s.ObservedGeneration, cluster.GetGeneration(), s.Message)
 		}
 		return nil

@@ -13,6 +13,8 @@ const StaleHealth = 10 * time.Minute
 type ClusterStatus struct {
 	Phase   string `json:"phase"`
 	Message string `json:"message"`
+	// ObservedGeneration is that of the last spec that Rook carried out to the end.
+	ObservedGeneration int64 `json:"observedGeneration"`
 	// Version is empty until Rook has run the cluster's image.
 	Version struct {
 		Image   string `json:"image"`
