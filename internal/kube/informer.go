@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// An OSD's Deployment takes some 50 KiB until it is trimmed.
+// informerPageSize is small, since an OSD's Deployment is large until it is trimmed.
 const informerPageSize = 200
 
 // NewPagingInformer is for a cache whose transforms shrink objects in place. From a server that cannot
